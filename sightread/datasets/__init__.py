@@ -1,0 +1,1 @@
+"""Photos with labels, and the files that labels are kept in."""

@@ -1,0 +1,53 @@
+"""Text files with one instance a line: `x1,y1,…,xn,yn,TEXT`. ICDAR 2015 is the case n = 4."""
+
+import math
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+import numpy as np
+
+from sightread.datasets.scenes import Label
+from sightread.errors import UsageError
+
+Format = Literal["icdar2015", "polygons"]
+DONT_CARE = "###"
+NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)
+
+
+def parse_labels(content: str, form: Format, name: str, need_text: bool = True) -> list[Label]:
+    """Without `need_text` a line may end after its points, as in a detector's submission."""
+    labels = []
+    for number, line in enumerate(re.split(r"\r\n?|\n", content), 1):
+        if line.strip(", \t\x1a"):
+            try:
+                labels.append(_parse_line(line, form, need_text))
+            except ValueError as error:
+                raise UsageError(f"{name}, line {number}: {error}, in {line[:60]!r}.") from error
+    return labels
+
+
+def _parse_line(line: str, form: Format, need_text: bool) -> Label:
+    fields = line.split(",")
+    numeric = next((index for index, field in enumerate(fields) if not NUMBER.fullmatch(field)), len(fields))
+    if form == "icdar2015":
+        count = 8
+        if numeric < count:
+            raise ValueError("expected eight numbers and the text, with commas between")
+    else:
+        # The last field is the text even if it is a number.
+        count = min(numeric, len(fields) - need_text) // 2 * 2
+        if not count:
+            raise ValueError("expected x,y pairs and the text, with commas between")
+    coordinates = [float(field) for field in fields[:count]]
+    text = ",".join(fields[count:]).strip()
+    if not all(map(math.isfinite, coordinates)):
+        raise ValueError("a coordinate is too large")
+    if need_text and not text:
+        raise ValueError(f"the text is missing (write {DONT_CARE} where it cannot be read)")
+    return Label(np.reshape(coordinates, (-1, 2)), None if text == DONT_CARE else text)
+
+
+def format_labels(labels: Iterable[Label]) -> str:
+    rows = ([*(f"{value:.1f}" for value in label.polygon.ravel()), label.text or DONT_CARE] for label in labels)
+    return "".join(",".join(row) + "\n" for row in rows)

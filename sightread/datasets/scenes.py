@@ -1,0 +1,26 @@
+"""A labelled photo in memory, whether real or synthetic."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from sightread.arrays import Array, Pixels, Points
+
+
+@dataclass(frozen=True)
+class Label:
+    """A polygon and its text. `text` is None for a don't-care region."""
+
+    polygon: Points
+    text: str | None
+
+    def transformed(self, homography: Array) -> "Label":
+        points = np.asarray(self.polygon, float)[None]
+        return Label(cv2.perspectiveTransform(points, homography)[0], self.text)
+
+
+@dataclass(frozen=True)
+class Scene:
+    photo: Pixels
+    labels: list[Label]

@@ -1,0 +1,15 @@
+"""Where models run."""
+
+import torch
+
+from sightread.errors import UsageError
+
+
+def choose_device(name: str) -> torch.device:
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if name == "auto":
+        name = next(kind for kind, here in present.items() if here)
+    if not present.get(name.partition(":")[0]):
+        here = ", ".join(kind for kind in present if present[kind])
+        raise UsageError(f"This machine has no device '{name}'. Use auto or one of: {here}.")
+    return torch.device(name)

@@ -1,0 +1,1 @@
+"""Frozen pretrained networks that map photos to feature maps."""

@@ -1,0 +1,1 @@
+"""Scoring predictions against labels, by the rules of the ICDAR competitions."""

@@ -1,0 +1,1 @@
+"""Polygons, and the ribbons that give text of any shape a top edge and a direction."""

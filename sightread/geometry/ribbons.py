@@ -1,0 +1,80 @@
+"""A ribbon is a polygon of 2k points: k along the text's top edge as it is read, k back below."""
+
+import math
+
+import cv2
+import numpy as np
+
+from sightread.arrays import Pixels, Points
+
+
+def edges(ribbon: Points) -> tuple[Points, Points]:
+    """The top and bottom edges, both in reading direction."""
+    half = len(ribbon) // 2
+    return ribbon[:half], ribbon[: half - 1 : -1]
+
+
+def from_edges(top: Points, bottom: Points) -> Points:
+    return np.concatenate([top, bottom[::-1]])
+
+
+def lengths(vectors: Points) -> Points:
+    return np.hypot(vectors[..., 0], vectors[..., 1])
+
+
+def extent(ribbon: Points) -> tuple[float, float]:
+    """Length along the text and height across it."""
+    top, bottom = edges(ribbon)
+    length = lengths(np.diff(top + bottom, axis=0)).sum() / 2
+    return max(float(length), 1e-3), max(float(lengths(bottom - top).mean()), 1e-3)
+
+
+def half_turn(ribbon: Points) -> Points:
+    """The same outline, read from the other end."""
+    return np.roll(ribbon, len(ribbon) // 2, axis=0)
+
+
+def quarter_turn(ribbon: Points, turns: int = 1) -> Points:
+    """The four corners, for a reading direction turned clockwise."""
+    half = len(ribbon) // 2
+    return np.roll(ribbon[[0, half - 1, half, -1]], -turns, axis=0)
+
+
+def pad(ribbon: Points, along: float, across: float) -> Points:
+    """Grow by `along` pixels at each end and by `across` pixels at the top and bottom."""
+
+    def unit(vectors: Points) -> Points:
+        return vectors / np.maximum(lengths(vectors), 1e-6)[..., None]
+
+    top, bottom = edges(ribbon)
+    middle, down = top + bottom, unit(bottom - top) * across
+    shift = np.zeros(top.shape)
+    shift[[0, -1]] = unit(middle[[0, -1]] - middle[[1, -2]]) * along
+    return from_edges(top - down + shift, bottom + down + shift)
+
+
+def straighten(photo: Pixels, ribbon: Points, width: int, height: int) -> Pixels:
+    """Unroll what lies under the ribbon into a height × width strip."""
+    length, thickness = extent(ribbon)
+    # Large text is sampled finely and averaged down, or thin strokes would alias away.
+    columns = width * min(max(round(length / width), 1), 4)
+    rows = height * min(max(round(thickness / height), 1), 4)
+
+    limit = np.array(photo.shape[1::-1])
+    x0, y0 = low = np.clip(ribbon.min(axis=0) - 2, 0, limit - 1).astype(int)
+    x1, y1 = np.clip(ribbon.max(axis=0) + 3, low + 1, limit).astype(int)
+    top, bottom = edges(ribbon - low - 0.5)
+    travelled = np.concatenate([[0], lengths(np.diff(top + bottom, axis=0)).cumsum()])
+    stations = (np.arange(columns) + 0.5) * (travelled[-1] / columns)
+    depth = (np.arange(rows, dtype=np.float32)[:, None] + 0.5) / rows
+    maps = []
+    for axis in (0, 1):
+        start = np.interp(stations, travelled, top[:, axis]).astype(np.float32)
+        end = np.interp(stations, travelled, bottom[:, axis]).astype(np.float32)
+        maps.append(start + (end - start) * depth)
+
+    patch = photo[y0:y1, x0:x1]
+    if (step := math.ceil(max(patch.shape) / 32_000)) > 1:  # the most that cv2.remap takes
+        patch, maps = patch[::step, ::step], [coordinates / step for coordinates in maps]
+    strip = cv2.remap(patch, maps[0], maps[1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.resize(strip, (width, height), interpolation=cv2.INTER_AREA)

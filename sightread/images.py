@@ -1,0 +1,124 @@
+"""The one loader: any photo becomes upright 8-bit RGB pixels, or an error that names the cause."""
+
+import os
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+import pillow_heif
+from PIL import Image, ImageOps, ImageStat, UnidentifiedImageError
+from pydantic import Field
+
+from sightread.arrays import Pixels
+from sightread.errors import PhotoError, first_line
+from sightread.settings import Settings
+
+Photo = str | os.PathLike[str] | bytes | Image.Image | Pixels
+
+# Pillow knows more, but some of those run other programs on the file (EPS starts Ghostscript).
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF", "JPEG2000", "PPM")
+
+pillow_heif.register_heif_opener()
+# Pillow's own guard would refuse photos under the default limit. `Limits` does its job here, and
+# the guard stays, at a larger size, for the rest of the process.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, 1_000_000_000)
+
+
+class Limits(Settings):
+    megapixels: float = Field(200, gt=0, le=1000)
+    megabytes: float = Field(100, gt=0)
+
+    def check_file(self, size: int) -> None:
+        if size > self.megabytes * 1e6:
+            raise PhotoError(
+                f"the file has {size / 1e6:.1f} MB, over the limit of {self.megabytes:g} (limits.megabytes)"
+            )
+
+    def check_pixels(self, width: int, height: int) -> None:
+        if not width * height:
+            raise PhotoError("the image has no pixels")
+        if width * height > self.megapixels * 1e6:
+            raise PhotoError(
+                f"the image has {width} × {height} pixels, over the limit of "
+                f"{self.megapixels:g} megapixels (limits.megapixels)"
+            )
+
+
+DEFAULT_LIMITS = Limits()
+
+
+def load_photo(photo: Photo, limits: Limits = DEFAULT_LIMITS) -> Pixels:
+    """Height × width × 3, as a viewer shows it. Limits are checked before anything is decoded."""
+    if isinstance(photo, np.ndarray):
+        photo = _from_array(photo)
+    elif isinstance(photo, str | os.PathLike):
+        photo = _open(_read(Path(photo), limits), limits)
+    elif isinstance(photo, bytes):
+        photo = _open(photo, limits)
+    elif not isinstance(photo, Image.Image):
+        raise TypeError(f"A photo is a path, bytes, a PIL image or an RGB array, not {type(photo).__name__}.")
+    limits.check_pixels(*photo.size)
+    try:
+        return np.asarray(_as_rgb(ImageOps.exif_transpose(photo)))
+    except Exception as error:  # each decoder fails in its own way
+        raise _damaged(error) from error
+
+
+def load_photos(paths: Iterable[Path]) -> list[Pixels]:
+    """All at once, for material that must be whole: a bad file is an error that names it."""
+
+    def load(path: Path) -> Pixels:
+        try:
+            return load_photo(path)
+        except PhotoError as error:
+            raise PhotoError(f"{path}: {error}.") from error
+
+    with ThreadPoolExecutor() as threads:
+        return list(threads.map(load, paths))
+
+
+def _damaged(error: Exception) -> PhotoError:
+    return PhotoError(f"the image is cut off or damaged: {first_line(error)}")
+
+
+def _from_array(array: Pixels) -> Image.Image:
+    if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)):
+        raise PhotoError(f"an array must be height × width × 3 of uint8, not {array.shape} of {array.dtype}")
+    return Image.fromarray(array)
+
+
+def _read(path: Path, limits: Limits) -> bytes:
+    try:
+        limits.check_file(path.stat().st_size)
+        return path.read_bytes()
+    except OSError as error:
+        raise PhotoError(f"the file cannot be opened: {error.strerror}") from error
+
+
+def _open(content: bytes, limits: Limits) -> Image.Image:
+    if not content:
+        raise PhotoError("the file is empty")
+    limits.check_file(len(content))
+    try:
+        return Image.open(BytesIO(content), formats=FORMATS)
+    except UnidentifiedImageError as error:
+        raise PhotoError("the file is not an image of a known format, or its header is cut off") from error
+    except Image.DecompressionBombError as error:
+        raise PhotoError(f"the image is far over the limit of {limits.megapixels:g} megapixels") from error
+    except Exception as error:
+        raise _damaged(error) from error
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):  # deep grey, which `convert` would clip to white
+        values = np.nan_to_num(np.asarray(image, np.float32)).clip(0)
+        image = Image.fromarray((values * (255 / (values.max() or 1))).round().astype(np.uint8))
+    if image.has_transparency_data:
+        image = image.convert("RGBA")
+        alpha = image.getchannel("A")
+        light = alpha.getbbox() and ImageStat.Stat(image.convert("L"), alpha).mean[0] > 160
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "black" if light else "white"), image)
+    return image if image.mode == "RGB" else image.convert("RGB")

@@ -1,0 +1,28 @@
+"""What every reader offers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from sightread.arrays import Pixels, Points
+
+
+@dataclass(frozen=True)
+class Region:
+    photo: Pixels
+    ribbon: Points
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`text` is empty where nothing could be read. `polygon` starts at the text's top left."""
+
+    text: str
+    confidence: float
+    polygon: Points
+
+
+class Reader(Protocol):
+    def read(self, regions: Sequence[Region]) -> list[Reading]:
+        """One reading for each region, of any number of photos, whatever else shares the call."""
+        ...

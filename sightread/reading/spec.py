@@ -1,0 +1,30 @@
+"""What travels with the compact reader's weights."""
+
+from typing import Literal
+
+from sightread.alphabet import LATIN
+from sightread.settings import Settings
+
+BLANK = 0
+# The reader starts with this mark when upright letters stand one under another.
+STACKED = "\v"
+
+
+class ReaderSpec(Settings):
+    network: Literal["ctc"] = "ctc"
+    alphabet: str = STACKED + LATIN  # class 0 is CTC's blank; these follow
+    channels: tuple[int, int, int] = (64, 128, 192)
+    width: int = 256
+    layers: int = 4
+    strip_height: int = 32
+    strip_widths: tuple[int, ...] = (64, 96, 128, 192, 288, 448)
+    margin_along: float = 0.14  # around the ribbon, in text heights
+    margin_across: float = 0.06
+
+    def strip_width(self, aspect: float) -> int:
+        """Strips are stretched to one of a few widths and never padded, so batches change nothing."""
+        wanted = self.strip_height * aspect * 1.1
+        return next((width for width in self.strip_widths if width >= wanted), self.strip_widths[-1])
+
+    def encode(self, text: str) -> list[int]:
+        return [self.alphabet.index(character) + 1 for character in text]

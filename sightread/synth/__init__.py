@@ -1,0 +1,1 @@
+"""Labelled synthetic photos: text is worded, lettered, painted on signs, placed, photographed."""

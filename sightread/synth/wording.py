@@ -1,0 +1,55 @@
+"""What the signs say: words, names, prices, dates, addresses and codes."""
+
+import re
+import string
+from collections.abc import Sequence
+
+from sightread.alphabet import LATIN
+from sightread.synth.dice import Dice
+from sightread.synth.materials import COMMON_WORDS
+
+# 9 is a digit, 1 a digit other than zero, A a capital and w a word.
+PATTERNS = (
+    "1 1 19 19 19 199 199 1999 1999 2099 19999 9999999 1.99 19.99 $1 $19 $1.99 $19.99 $199 £1.99 "
+    "£19 €19 1,99€ ¥1999 1,999 19% 10% -19% 1.9% 19:99 1:99 1am 1pm 1am-1pm 99/99/2099 2099-99-99 "
+    "99.99.99 199-9999 199-199-9999 (199) +19 #19 #99-19 No.1 1th 1st 2nd 24/7 19° 199g 199ml 1kg "
+    "19km 1/1 A1 A19 1A AA99 AAA1999 AA-199 A9A9A9 A.A. A.A.A. A&A A & & - + @ www.w.com www.w.org "
+    "w.com w.net w.co.uk w@w.com @w #w w-w w-w w/w w's w's w's w_w https://w.com/w w(w) w=1"
+).split()
+BRACKETS = ("()", "()", '""', "''", "[]", "**", "<>", "{}")
+
+
+def _word(words: Sequence[str], dice: Dice) -> str:
+    match dice.weighted(listed=66, common=16, spliced=9, letters=7, anything=2):
+        case "listed":
+            return dice.choice(words)
+        case "common":
+            return dice.choice(COMMON_WORDS)
+        case "spliced":  # sounds like a name, and keeps the reader from trusting its vocabulary
+            return dice.choice(words)[: dice.randint(1, 5)] + dice.choice(words)[-dice.randint(1, 5) :]
+        case "letters":
+            return "".join(dice.choices(string.ascii_lowercase, k=dice.randint(1, 7)))
+    return "".join(dice.choices(LATIN.replace(" ", ""), k=dice.randint(2, 7)))
+
+
+def _pattern(words: Sequence[str], dice: Dice) -> str:
+    slots = {"9": string.digits, "1": string.digits[1:], "A": string.ascii_uppercase, "w": words}
+    return re.sub(r"[91A]|(?<!w)w(?!w)", lambda slot: dice.choice(slots[slot[0]]), dice.choice(PATTERNS))
+
+
+def phrase(words: Sequence[str], count: int, dice: Dice, prose: bool = False) -> list[str]:
+    """The words of one line, in one style of capitals."""
+    case = dice.weighted(upper=1, title=1, lower=8) if prose else dice.weighted(upper=52, title=32, lower=16)
+    line = []
+    for _ in range(count):
+        word = _pattern(words, dice) if dice.chance(0.12) else _word(words, dice)
+        if case == "upper":
+            word = word.upper()
+        elif case == "title" or dice.chance(0.08):
+            word = word[:1].upper() + word[1:]
+        if dice.chance(0.15 if prose else 0.06):
+            word += dice.choice("....,,,,!!::?;*")
+        elif dice.chance(0.012):
+            word = word.join(dice.choice(BRACKETS))
+        line.append(word)
+    return line
