@@ -8,6 +8,7 @@ usage: python scripts/gather_fonts.py SOURCE OUT
 
 import logging
 import random
+import re
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -23,6 +24,14 @@ from sightread.alphabet import LATIN
 from sightread.synth.fonts import FOREIGN, ORNAMENTS
 
 STYLES_PER_FAMILY = 12
+# Signs use grotesques and scripts far more than a font archive does, so these are written often.
+FAVOURED = re.compile(
+    "NimbusSans|heros|Arimo|LiberationSans|adventor|URWGothic|Roboto-|RobotoCond|OpenSans|Lato|"
+    "Montserrat-|Bebas|FreeSans|Lobster|Dancing|Kaushan|Leckerli|Kristi|miama|Z003|chorus|Havana|"
+    "Bajaderka|Rufscript|dkg|Breip|femke|Script|Handwrit|Brush|Chancery|Artiston|Coronation|"
+    "Florencia|Slogantype|Linostroke|Casual|ArtNouv",
+    re.IGNORECASE,
+)
 SAMPLE = "Quick brown fox jumps the lazy dog"
 DIGITS = "9071523846"
 
@@ -54,7 +63,8 @@ def write_subset(path: Path, characters: set[str], out: Path) -> None:
     subsetter = subset.Subsetter(options)
     subsetter.populate(text="".join(characters))
     subsetter.subset(font)
-    font.save(out / path.with_suffix(".otf" if "CFF " in font else ".ttf").name)
+    for copy in ("", "+1", "+2", "+3") if FAVOURED.search(path.name) else ("",):
+        font.save(out / f"{path.stem}{copy}{'.otf' if 'CFF ' in font else '.ttf'}")
 
 
 def main(source: Path, out: Path) -> None:

@@ -14,15 +14,15 @@ from huggingface_hub import hf_hub_download
 
 from sightread.alphabet import LATIN
 
-SAMPLED = {"american-english-large": 60_000, "french": 5000, "ngerman": 4000, "spanish": 5000}
-SAMPLED |= {"italian": 5000, "swedish": 2000}
+SAMPLED = {"american-english-large": 35_000, "french": 4000, "ngerman": 3000, "spanish": 4000}
+SAMPLED |= {"italian": 4000, "swedish": 1000}
 
 
 def main(dictionaries: Path, out: Path) -> None:
     rng = random.Random(0)
     vocabulary = Path(hf_hub_download("google-bert/bert-base-uncased", "vocab.txt")).read_text()
     common = [word for word in vocabulary.split() if word.isalpha() and word.isascii()][26:]
-    words = common * 3 + common[:6000] * 5 + common[:1500] * 10
+    words = common * 3 + common[:8000] * 6 + common[:2000] * 12
     for name, count in SAMPLED.items():
         text = (dictionaries / name).read_text("latin-1" if name == "swedish" else "utf-8")
         usable = [w for w in text.split() if set(w) <= set(LATIN) and len(w) < 15 and "'" not in w]

@@ -19,7 +19,7 @@ from sightread.training.detector_data import DetectorCrops
 from sightread.training.loop import Schedule, fit
 from sightread.training.reader import ReaderTraining
 from sightread.training.reader_data import ReaderStrips, real_words
-from sightread.weights.files import read_tensors
+from sightread.weights.tensors import read_tensors
 
 
 def is_held_out(key: str) -> bool:
@@ -31,8 +31,14 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("stage", choices=["detector", "reader"])
     parser.add_argument("materials", type=Path, help="holds fonts/, backgrounds/ and words.txt")
     parser.add_argument("out", type=Path, help="the .safetensors file to write")
-    parser.add_argument("--real", nargs=2, action="append", required=True, metavar=("FOLDER", "SHARE"),
-        help="labelled photos and their share of each batch; a tenth of the first set validates")
+    parser.add_argument(
+        "--real",
+        nargs=2,
+        action="append",
+        required=True,
+        metavar=("FOLDER", "SHARE"),
+        help="labelled photos and their share of each batch; a tenth of the first set validates",
+    )
     parser.add_argument("--start-from", type=Path)
     parser.add_argument("--crop", type=int, default=640)
     parser.add_argument("--seed", type=int, default=0)
@@ -45,8 +51,15 @@ def main() -> None:
     given = arguments()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     torch.manual_seed(given.seed)
+    torch.backends.cudnn.benchmark = True
     device = choose_device("auto")
-    schedule = Schedule(**{key: value for key, value in vars(given).items() if key in Schedule.model_fields and value})
+    schedule = Schedule(
+        **{
+            key: value
+            for key, value in vars(given).items()
+            if key in Schedule.model_fields and value
+        }
+    )
     folder = given.materials
     materials = Materials.load(folder / "fonts", folder / "words.txt", folder / "backgrounds")
     sets = [(read_scenes(Path(path)), float(share)) for path, share in given.real]
@@ -57,13 +70,17 @@ def main() -> None:
     if given.stage == "detector":
         spec = DetectorSpec()
         network = DetectorNetwork(spec, given.start_from, device)
-        training = DetectorTraining(network, spec, DetectorCrops(real, materials, given.crop), held_out)
+        training = DetectorTraining(
+            network, spec, DetectorCrops(real, materials, given.crop), held_out
+        )
     else:
         spec = ReaderSpec()
         network = ReaderNetwork(spec).to(device, memory_format=torch.channels_last)
         if given.start_from:
             network.load_state_dict(read_tensors(given.start_from))
-        strips = ReaderStrips([(real_words(scenes, spec), share) for scenes, share in real], materials, spec)
+        strips = ReaderStrips(
+            [(real_words(scenes, spec), share) for scenes, share in real], materials, spec
+        )
         training = ReaderTraining(network, spec, strips, real_words(held_out, spec))
     fit(training, schedule, given.out)
 

@@ -1,0 +1,25 @@
+"""Finds text of any shape in photos and reads it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sightread.errors import SightreadError
+    from sightread.records import Instance, Result
+    from sightread.spotter import Spotter
+
+__all__ = ["Instance", "Result", "SightreadError", "Spotter"]
+
+# Imported on first use, so that the command line starts at once.
+_HOMES = {
+    "Instance": "records",
+    "Result": "records",
+    "SightreadError": "errors",
+    "Spotter": "spotter",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sightread' has no attribute '{name}'")
+    return getattr(import_module(f"sightread.{_HOMES[name]}"), name)

@@ -14,8 +14,9 @@ from pydantic import Field
 from sightread.arrays import Pixels
 from sightread.errors import PhotoError, first_line
 from sightread.settings import Settings
+from sightread.sources import StoredFile
 
-Photo = str | os.PathLike[str] | bytes | Image.Image | Pixels
+Photo = str | os.PathLike[str] | StoredFile | bytes | Image.Image | Pixels
 
 # Pillow knows more, but some of those run other programs on the file (EPS starts Ghostscript).
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF", "JPEG2000", "PPM")
@@ -56,10 +57,14 @@ def load_photo(photo: Photo, limits: Limits = DEFAULT_LIMITS) -> Pixels:
         photo = _from_array(photo)
     elif isinstance(photo, str | os.PathLike):
         photo = _open(_read(Path(photo), limits), limits)
+    elif isinstance(photo, StoredFile):
+        photo = _open(_read(photo, limits), limits)
     elif isinstance(photo, bytes):
         photo = _open(photo, limits)
     elif not isinstance(photo, Image.Image):
-        raise TypeError(f"A photo is a path, bytes, a PIL image or an RGB array, not {type(photo).__name__}.")
+        raise TypeError(
+            f"A photo is a path, bytes, a PIL image or an RGB array, not {type(photo).__name__}."
+        )
     limits.check_pixels(*photo.size)
     try:
         return np.asarray(_as_rgb(ImageOps.exif_transpose(photo)))
@@ -86,16 +91,19 @@ def _damaged(error: Exception) -> PhotoError:
 
 def _from_array(array: Pixels) -> Image.Image:
     if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)):
-        raise PhotoError(f"an array must be height × width × 3 of uint8, not {array.shape} of {array.dtype}")
+        raise PhotoError(
+            f"an array must be height × width × 3 of uint8, not {array.shape} of {array.dtype}"
+        )
     return Image.fromarray(array)
 
 
-def _read(path: Path, limits: Limits) -> bytes:
+def _read(file: StoredFile | Path, limits: Limits) -> bytes:
     try:
-        limits.check_file(path.stat().st_size)
-        return path.read_bytes()
+        limits.check_file(file.size() if isinstance(file, StoredFile) else file.stat().st_size)
+        return file.read_bytes()
     except OSError as error:
-        raise PhotoError(f"the file cannot be opened: {error.strerror}") from error
+        cause = os.strerror(error.errno) if error.errno else first_line(error)
+        raise PhotoError(f"the file cannot be opened: {cause}") from error
 
 
 def _open(content: bytes, limits: Limits) -> Image.Image:
@@ -105,9 +113,13 @@ def _open(content: bytes, limits: Limits) -> Image.Image:
     try:
         return Image.open(BytesIO(content), formats=FORMATS)
     except UnidentifiedImageError as error:
-        raise PhotoError("the file is not an image of a known format, or its header is cut off") from error
+        raise PhotoError(
+            "the file is not an image of a known format, or its header is cut off"
+        ) from error
     except Image.DecompressionBombError as error:
-        raise PhotoError(f"the image is far over the limit of {limits.megapixels:g} megapixels") from error
+        raise PhotoError(
+            f"the image is far over the limit of {limits.megapixels:g} megapixels"
+        ) from error
     except Exception as error:
         raise _damaged(error) from error
 
@@ -120,5 +132,7 @@ def _as_rgb(image: Image.Image) -> Image.Image:
         image = image.convert("RGBA")
         alpha = image.getchannel("A")
         light = alpha.getbbox() and ImageStat.Stat(image.convert("L"), alpha).mean[0] > 160
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "black" if light else "white"), image)
+        image = Image.alpha_composite(
+            Image.new("RGBA", image.size, "black" if light else "white"), image
+        )
     return image if image.mode == "RGB" else image.convert("RGB")

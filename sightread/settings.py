@@ -1,5 +1,7 @@
 """The base of every group of settings."""
 
+from typing import Self
+
 from pydantic import BaseModel, ConfigDict
 
 
@@ -7,3 +9,6 @@ class Settings(BaseModel):
     """Frozen and validated. An unknown key is an error."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def replace(self, **changes: object) -> Self:
+        return self.model_validate({**dict(self), **changes})

@@ -1,32 +1,136 @@
-"""Which files are photos, and finding them in local folders."""
+"""Folders, local or in a bucket, and which of their files are photos."""
 
-from collections.abc import Iterable
-from pathlib import Path, PurePath
+import logging
+import mimetypes
+import os
+import uuid
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
 
-from sightread.errors import UsageError
+import pyarrow
+from pyarrow import fs
+
+from sightread.errors import UsageError, first_line
+
+log = logging.getLogger(__name__)
 
 PHOTO_SUFFIXES = frozenset(
     ".jpg .jpeg .jpe .jfif .mpo .png .webp .tif .tiff .bmp .gif .avif .heic .heif .jp2 .pgm .ppm".split()
 )
+DRAWING_SUFFIX = ".spotted.jpg"
+# Files of any other name are tried, since photos often have a wrong extension or none.
+OTHER_SUFFIXES = frozenset(
+    {
+        suffix
+        for suffix, kind in mimetypes.MimeTypes().types_map[True].items()
+        if not kind.startswith("image/")
+    }
+    | set(".aae .cache .db .gz .ini .jsonl .lock .log .md .parquet .svg .xmp .yaml .yml".split())
+) - {".bin"}
 
 
-def is_hidden(relative: PurePath) -> bool:
+def is_hidden(relative: PurePosixPath) -> bool:
     return any(part.startswith(".") or part == "__MACOSX" for part in relative.parts)
 
 
-def is_photo(relative: PurePath) -> bool:
-    """Judged by the path below the folder that is searched."""
-    return relative.suffix.lower() in PHOTO_SUFFIXES and not is_hidden(relative)
+@dataclass(frozen=True)
+class StoredFile:
+    filesystem: fs.FileSystem
+    path: str
+
+    def size(self) -> int:
+        return int(self.filesystem.get_file_info(self.path).size or 0)
+
+    def exists(self) -> bool:
+        return bool(self.filesystem.get_file_info(self.path).type != fs.FileType.NotFound)
+
+    def read_bytes(self) -> bytes:
+        with self.filesystem.open_input_stream(self.path, compression=None) as stream:
+            return bytes(stream.read())
+
+    def write_bytes(self, content: bytes) -> None:
+        """Whole or not at all. A bucket shows an object only once it is complete."""
+        if not isinstance(self.filesystem, fs.LocalFileSystem):
+            with self.filesystem.open_output_stream(self.path, compression=None) as stream:
+                stream.write(content)
+            return
+        path = Path(self.path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f"_partial-{uuid.uuid4().hex}")
+        try:
+            with partial.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
 
 
-def find_photos(paths: Iterable[Path]) -> list[Path]:
-    """Files as they are named, and the photos at any depth in folders."""
-    found = []
-    for path in paths:
-        if path.is_dir():
-            found += sorted(p for p in path.rglob("*") if is_photo(p.relative_to(path)))
-        elif path.exists():
-            found.append(path)
-        else:
-            raise UsageError(f"{path} does not exist. Check the path.")
-    return found
+@dataclass(frozen=True)
+class Folder:
+    filesystem: fs.FileSystem
+    path: str
+    uri: str
+
+    @classmethod
+    def at(cls, location: str | Path) -> "Folder":
+        """A path or a URI that pyarrow opens. It need not exist."""
+        if "://" not in str(location):
+            path = Path(location).expanduser().resolve().as_posix()
+            return cls(fs.LocalFileSystem(), path, path)
+        try:
+            filesystem, path = fs.FileSystem.from_uri(location)
+        except (pyarrow.ArrowException, OSError) as error:
+            raise UsageError(f"Cannot open {location}: {first_line(error)}.") from error
+        # The query and any password stay out of messages and stored results.
+        return cls(
+            filesystem, path.rstrip("/"), f"{str(location).partition(':')[0]}://{path.rstrip('/')}"
+        )
+
+    @classmethod
+    def open(cls, location: str | Path) -> "Folder":
+        folder = cls.at(location)
+        kind = folder.filesystem.get_file_info(folder.path).type
+        if kind != fs.FileType.Directory:
+            trouble = "does not exist" if kind == fs.FileType.NotFound else "is not a folder"
+            raise UsageError(f"{folder.uri} {trouble}. Check the path.")
+        return folder
+
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.filesystem, fs.LocalFileSystem)
+
+    def __truediv__(self, name: str) -> StoredFile:
+        return StoredFile(self.filesystem, f"{self.path}/{name}")
+
+    def files(self) -> list[str]:
+        """Names relative to the folder, at any depth, sorted."""
+        selector = fs.FileSelector(self.path, allow_not_found=True, recursive=True)
+        found = self.filesystem.get_file_info(selector)
+        kinds = (fs.FileType.File, fs.FileType.NotFound)  # a broken link is reported, not lost
+        try:
+            return sorted(
+                info.path[len(self.path) :].lstrip("/") for info in found if info.type in kinds
+            )
+        except UnicodeDecodeError as error:
+            raise UsageError(f"The file name {error.object!r} is not UTF-8. Rename it.") from error
+
+    def photos(self) -> list[str]:
+        photos, others = [], Counter[str]()
+        for name in self.files():
+            path = PurePosixPath(name)
+            suffix = DRAWING_SUFFIX if name.endswith(DRAWING_SUFFIX) else path.suffix.lower()
+            if is_hidden(path):
+                others["hidden"] += 1
+            elif suffix in OTHER_SUFFIXES or suffix == DRAWING_SUFFIX:
+                others[suffix] += 1
+            else:
+                photos.append(name)
+        if others:
+            kinds = ", ".join(f"{count} {kind}" for kind, count in others.most_common())
+            log.info("Passed over files in %s that are not photos: %s.", self.uri, kinds)
+        if not photos:
+            raise UsageError(f"{self.uri} holds no photos. Check the path.")
+        return photos

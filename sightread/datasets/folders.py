@@ -9,7 +9,7 @@ from sightread.datasets.polygon_files import Format, parse_labels
 from sightread.datasets.scenes import Label, Scene
 from sightread.errors import UsageError
 from sightread.images import load_photos
-from sightread.sources import PHOTO_SUFFIXES, find_photos, is_hidden
+from sightread.sources import PHOTO_SUFFIXES, Folder, is_hidden
 from sightread.textfiles import decode_text
 
 ICDAR_PREFIX = re.compile(r"^(gt|res)_")
@@ -49,7 +49,10 @@ def read_labels(source: Path, need_text: bool = True) -> dict[str, list[Label]]:
         if key in origins:
             raise UsageError(f"{origins[key]} and {where} label the same photo. Remove one.")
         form: Format = "icdar2015" if ICDAR_PREFIX.match(PurePosixPath(name).name) else "polygons"
-        labels[key], origins[key] = parse_labels(decode_text(content, where), form, where, need_text), where
+        labels[key], origins[key] = (
+            parse_labels(decode_text(content, where), form, where, need_text),
+            where,
+        )
     if not labels:
         raise UsageError(f"{source} holds no .txt label files.")
     return labels
@@ -58,7 +61,7 @@ def read_labels(source: Path, need_text: bool = True) -> dict[str, list[Label]]:
 def read_scenes(folder: Path) -> dict[str, Scene]:
     """Every photo of a dataset, decoded, with its labels."""
     labels = read_labels(folder)
-    photos = {photo_key(path.relative_to(folder).as_posix()): path for path in find_photos([folder])}
+    photos = {photo_key(name): folder / name for name in Folder.open(folder).photos()}
     for key in sorted(photos.keys() ^ labels.keys())[:1]:
         lacking = "label file" if key in photos else "photo"
         raise UsageError(f"{key} in {folder} has no {lacking}.")

@@ -1,5 +1,7 @@
 """Text files with one instance a line: `x1,y1,…,xn,yn,TEXT`. ICDAR 2015 is the case n = 4."""
 
+import csv
+import io
 import math
 import re
 from collections.abc import Iterable
@@ -13,6 +15,9 @@ from sightread.errors import UsageError
 Format = Literal["icdar2015", "polygons"]
 DONT_CARE = "###"
 NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)
+WRITTEN_NUMBER = re.compile(r"\s*\d{1,3}(,\d{2,3}|(,\d{3})+)[,.]?\d{0,2}\s*")
+# As spreadsheets save text with a comma or a quote in it. Other quotes belong to the text.
+QUOTED = re.compile(r'"(?=.*(,|"")[^\n]*"$)([^"]|"")*"')
 
 
 def parse_labels(content: str, form: Format, name: str, need_text: bool = True) -> list[Label]:
@@ -29,18 +34,21 @@ def parse_labels(content: str, form: Format, name: str, need_text: bool = True) 
 
 def _parse_line(line: str, form: Format, need_text: bool) -> Label:
     fields = line.split(",")
-    numeric = next((index for index, field in enumerate(fields) if not NUMBER.fullmatch(field)), len(fields))
+    numeric = next(
+        (index for index, field in enumerate(fields) if not NUMBER.fullmatch(field)), len(fields)
+    )
+    count = min(numeric, len(fields) - need_text) // 2 * 2  # the last field is text, even a number
     if form == "icdar2015":
-        count = 8
-        if numeric < count:
+        if numeric < 8:
             raise ValueError("expected eight numbers and the text, with commas between")
-    else:
-        # The last field is the text even if it is a number.
-        count = min(numeric, len(fields) - need_text) // 2 * 2
-        if not count:
-            raise ValueError("expected x,y pairs and the text, with commas between")
+        if count < 8 or WRITTEN_NUMBER.fullmatch(",".join(fields[8:])):
+            count = 8
+    elif not count:
+        raise ValueError("expected x,y pairs and the text, with commas between")
     coordinates = [float(field) for field in fields[:count]]
     text = ",".join(fields[count:]).strip()
+    if QUOTED.fullmatch(text):
+        text = text[1:-1].replace('""', '"')
     if not all(map(math.isfinite, coordinates)):
         raise ValueError("a coordinate is too large")
     if need_text and not text:
@@ -49,5 +57,8 @@ def _parse_line(line: str, form: Format, need_text: bool) -> Label:
 
 
 def format_labels(labels: Iterable[Label]) -> str:
-    rows = ([*(f"{value:.1f}" for value in label.polygon.ravel()), label.text or DONT_CARE] for label in labels)
-    return "".join(",".join(row) + "\n" for row in rows)
+    lines = io.StringIO()
+    for label in labels:
+        row = [*(f"{value:.1f}" for value in label.polygon.ravel()), label.text or DONT_CARE]
+        csv.writer(lines, lineterminator="\n").writerow(row)
+    return lines.getvalue()

@@ -45,6 +45,8 @@ def _ribbon(rows: Array, columns: Array) -> Points:
     top, left = rows.min(), columns.min()
     mask = np.zeros((rows.max() - top + 1, columns.max() - left + 1), np.uint8)
     mask[rows - top, columns - left] = 1
-    contours, _ = cv2.findContours(mask.repeat(2, 0).repeat(2, 1), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    contours, _ = cv2.findContours(
+        mask.repeat(2, 0).repeat(2, 1), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )
     outline = (max(contours, key=len)[:, 0] + 0.5) / 2 + (left, top)
     return pad(fit_ribbon(outline), 0.15, 0.25)  # a contour runs through pixel centres

@@ -20,7 +20,9 @@ def input_size(width: int, height: int, spec: DetectorSpec) -> tuple[int, int]:
     """A function of the photo alone: padding to a batch's size would change its result."""
     zoom = min(math.sqrt(spec.megapixels * 1e6 / (width * height)), spec.max_zoom)
     longest = int(spec.megapixels * 1e6 / SIZE_STEP**2) + 1
-    columns, rows = (min(max(round(side * zoom / SIZE_STEP), 1), longest) for side in (width, height))
+    columns, rows = (
+        min(max(round(side * zoom / SIZE_STEP), 1), longest) for side in (width, height)
+    )
     return columns * SIZE_STEP, rows * SIZE_STEP
 
 

@@ -52,21 +52,27 @@ class Fusion(nn.Module):
             nn.Sequential(LayerNorm2d(level.channels), nn.Conv2d(level.channels, widths[depth], 1))
             for level, depth in zip(levels, self.depths, strict=True)
         )
-        self.reductions = nn.ModuleList(nn.Conv2d(a, b, 3, 2, padding=1) for a, b in pairwise(widths))
+        self.reductions = nn.ModuleList(
+            nn.Conv2d(a, b, 3, 2, padding=1) for a, b in pairwise(widths)
+        )
         self.blocks = nn.ModuleList(Residual(width) for width in widths[1:])
         self.merges = nn.ModuleList(Merge(a, b) for a, b in pairwise(widths))
         repeat = FINEST_STRIDE // OUTPUT_STRIDE
         last = nn.Conv2d(widths[0], kernels * repeat**2, 3, padding=1)
         assert last.bias is not None
         nn.init.constant_(last.bias, -3)  # text is rare
-        self.outlet = nn.Sequential(LayerNorm2d(widths[0]), nn.GELU(), last, nn.PixelShuffle(repeat))
+        self.outlet = nn.Sequential(
+            LayerNorm2d(widths[0]), nn.GELU(), last, nn.PixelShuffle(repeat)
+        )
 
     def forward(self, maps: Sequence[Tensor]) -> Tensor:
         """One map for each level, to B × kernels × H/2 × W/2 logits, smallest kernel first."""
         taken = [inlet(features) for inlet, features in zip(self.inlets, maps, strict=True)]
 
         def frozen(depth: int) -> list[Tensor]:
-            return [features for features, at in zip(taken, self.depths, strict=True) if at == depth]
+            return [
+                features for features, at in zip(taken, self.depths, strict=True) if at == depth
+            ]
 
         first, *others = frozen(0)
         pyramid = [sum(others, first)]

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from sightread.detection.fusion import Fusion
 from sightread.detection.spec import DetectorSpec
 from sightread.encoders.loading import load_encoder
-from sightread.weights.files import read_tensors
+from sightread.weights.tensors import read_tensors
 
 
 class DetectorNetwork(nn.Module):
@@ -25,5 +25,7 @@ class DetectorNetwork(nn.Module):
 
     def forward(self, photos: Tensor) -> Tensor:
         """B × 3 × H × W from 0 to 1, to kernel logits."""
-        logits: Tensor = self.head([level for encoder in self.encoders for level in encoder(photos)])
+        logits: Tensor = self.head(
+            [level for encoder in self.encoders for level in encoder(photos)]
+        )
         return logits

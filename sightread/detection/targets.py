@@ -51,7 +51,9 @@ def _draw(polygon: Array, depth: Array, weight: Array) -> None:
     fine = 5 if unit < 3 else 3 if unit < 10 else 1
     limit = np.array(depth.shape[::-1])
     low = np.maximum(np.floor(polygon.min(axis=0) - unit - 1), -np.ceil(2 * unit)).astype(int)
-    high = np.minimum(np.ceil(polygon.max(axis=0) + unit + 1), limit + np.ceil(2 * unit)).astype(int)
+    high = np.minimum(np.ceil(polygon.max(axis=0) + unit + 1), limit + np.ceil(2 * unit)).astype(
+        int
+    )
     (x0, y0), (x1, y1) = np.maximum(low, 0), np.minimum(high, limit)
     mask = np.zeros((high - low)[::-1] * fine, np.uint8)
     corners = np.round(((polygon - low) * fine - 0.5) * 2**SUBPIXEL_BITS).astype(np.int32)

@@ -21,7 +21,9 @@ class ConvNext(Encoder):
         with torch.device("meta"):
             # As 1 × 1 convolutions the linear layers go through oneDNN, which nearly doubles
             # the speed on AMD processors.
-            network: Any = timm.create_model(described["architecture"], conv_mlp=True, **described.get("model_args", {}))
+            network: Any = timm.create_model(
+                described["architecture"], conv_mlp=True, **described.get("model_args", {})
+            )
         network.prune_intermediate_layers(self.indices, prune_norm=True)
         network.head = torch.nn.Identity()
         with safe_open(folder / "model.safetensors", "pt") as file:
@@ -30,7 +32,11 @@ class ConvNext(Encoder):
         network.load_state_dict(state, assign=True)
         self.network = network
         described_levels = [network.feature_info[index] for index in self.indices]
-        self.levels = tuple(Level(level["reduction"], level["num_chs"]) for level in described_levels)
+        self.levels = tuple(
+            Level(level["reduction"], level["num_chs"]) for level in described_levels
+        )
 
     def encode(self, normalised: Tensor) -> list[Tensor]:
-        return list(self.network.forward_intermediates(normalised, self.indices, intermediates_only=True))
+        return list(
+            self.network.forward_intermediates(normalised, self.indices, intermediates_only=True)
+        )

@@ -20,7 +20,9 @@ class Matching:
 
 
 def _shapes(labels: Sequence[Label]) -> Array:
-    outlines = [shapely.Polygon(label.polygon if len(label.polygon) > 2 else None) for label in labels]
+    outlines = [
+        shapely.Polygon(label.polygon if len(label.polygon) > 2 else None) for label in labels
+    ]
     return np.asarray(shapely.make_valid(np.array(outlines, dtype=object)))
 
 

@@ -19,7 +19,11 @@ class Score:
     truths: int = 0
 
     def __add__(self, other: "Score") -> "Score":
-        return Score(self.matches + other.matches, self.predictions + other.predictions, self.truths + other.truths)
+        return Score(
+            self.matches + other.matches,
+            self.predictions + other.predictions,
+            self.truths + other.truths,
+        )
 
     @property
     def precision(self) -> float:
@@ -36,7 +40,9 @@ class Score:
 
 def _count(truths: Labels, predictions: Labels, agree: Callable[[str, str], bool]) -> Score:
     matching = match(truths, predictions)
-    hits = sum(agree(truth.text or "", prediction.text or "") for truth, prediction in matching.pairs)
+    hits = sum(
+        agree(truth.text or "", prediction.text or "") for truth, prediction in matching.pairs
+    )
     return Score(hits, len(matching.predictions), len(matching.truths))
 
 
@@ -49,7 +55,9 @@ def same_text(truth: str, reading: str) -> bool:
     truth = truth.upper()
     starts = (0, 1) if truth.startswith(tuple(SPECIAL)) else (0,)
     ends = (None, -1) if truth.endswith(tuple(SPECIAL)) else (None,)
-    return bool(reading) and any(truth[start:end] == reading.upper() for start in starts for end in ends)
+    return bool(reading) and any(
+        truth[start:end] == reading.upper() for start in starts for end in ends
+    )
 
 
 def end_to_end(truths: Labels, predictions: Labels) -> Score:
@@ -76,7 +84,9 @@ def bag_of_words(truths: Labels, predictions: Labels) -> Score:
     """Runs of three or more letters, wherever they are: fair to tools that find whole lines."""
 
     def bag(labels: Labels) -> Counter[str]:
-        return Counter(re.findall(r"[^\W\d_]{3,}", " ".join(label.text or "" for label in labels).upper()))
+        return Counter(
+            re.findall(r"[^\W\d_]{3,}", " ".join(label.text or "" for label in labels).upper())
+        )
 
     true, predicted = bag(truths), bag(predictions)
     return Score((true & predicted).total(), predicted.total(), true.total())

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from sightread.arrays import Pixels, Points
+from sightread.arrays import Array, Pixels, Points
 
 
 def edges(ribbon: Points) -> tuple[Points, Points]:
@@ -53,6 +53,22 @@ def pad(ribbon: Points, along: float, across: float) -> Points:
     return from_edges(top - down + shift, bottom + down + shift)
 
 
+def _travelled(top: Points, bottom: Points) -> Array:
+    return np.concatenate([[0], lengths(np.diff(top + bottom, axis=0)).cumsum()])
+
+
+def section(ribbon: Points, start: float, end: float) -> Points:
+    """The part between two shares of the ribbon's length."""
+    travelled = _travelled(*edges(ribbon))
+    shares = travelled / max(travelled[-1], 1e-6)
+    stations = np.array([start, *shares[(shares > start + 0.02) & (shares < end - 0.02)], end])
+    cut = (
+        np.stack([np.interp(stations, shares, axis) for axis in edge.T], 1)
+        for edge in edges(ribbon)
+    )
+    return from_edges(*cut)
+
+
 def straighten(photo: Pixels, ribbon: Points, width: int, height: int) -> Pixels:
     """Unroll what lies under the ribbon into a height × width strip."""
     length, thickness = extent(ribbon)
@@ -64,7 +80,7 @@ def straighten(photo: Pixels, ribbon: Points, width: int, height: int) -> Pixels
     x0, y0 = low = np.clip(ribbon.min(axis=0) - 2, 0, limit - 1).astype(int)
     x1, y1 = np.clip(ribbon.max(axis=0) + 3, low + 1, limit).astype(int)
     top, bottom = edges(ribbon - low - 0.5)
-    travelled = np.concatenate([[0], lengths(np.diff(top + bottom, axis=0)).cumsum()])
+    travelled = _travelled(top, bottom)
     stations = (np.arange(columns) + 0.5) * (travelled[-1] / columns)
     depth = (np.arange(rows, dtype=np.float32)[:, None] + 0.5) / rows
     maps = []

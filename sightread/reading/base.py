@@ -15,11 +15,15 @@ class Region:
 
 @dataclass(frozen=True)
 class Reading:
-    """`text` is empty where nothing could be read. `polygon` starts at the text's top left."""
+    """`text` is empty where nothing could be read. `polygon` starts at the text's top left.
+
+    `gaps` says where each space in the text lies, as a share of the polygon's length, if known.
+    """
 
     text: str
     confidence: float
     polygon: Points
+    gaps: tuple[float, ...] = ()
 
 
 class Reader(Protocol):

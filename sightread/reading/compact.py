@@ -2,37 +2,46 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import groupby
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from sightread.arrays import Pixels, Points
 from sightread.geometry.ribbons import edges, extent, half_turn, pad, quarter_turn, straighten
 from sightread.reading.base import Reading, Region
+from sightread.reading.ctc import consensus
 from sightread.reading.network import ReaderNetwork
-from sightread.reading.spec import BLANK, STACKED, ReaderSpec
+from sightread.reading.spec import STACKED, ReaderSpec
 
-SURE = 0.9  # a level word read this surely is not tried any other way up
-UNUSUAL = 0.25  # the prior odds of text that is upside down
-COLUMNS_PER_BATCH = {"cpu": 2048}
+SURE = 0.9  # a level word read this surely gets no second look
+UPSIDE_DOWN_ODDS = 0.25
+COLUMNS_PER_BATCH = {"cpu": 2048}  # a GPU takes many more
+REGIONS_AT_ONCE = 512
 
 
-def strip(photo: Pixels, ribbon: Points, spec: ReaderSpec, stretch: float = 1) -> Pixels:
+@dataclass(frozen=True)
+class Framing:
+    """A change to the usual strip: more margin, in text heights, and more width."""
+
+    along: float = 0
+    across: float = 0
+    stretch: float = 1
+
+
+USUAL = Framing()
+SECOND_LOOKS = (Framing(0.15, 0.06, 1.4), Framing(-0.1, -0.08, 1.25))
+
+
+def strip(photo: Pixels, ribbon: Points, spec: ReaderSpec, framing: Framing = USUAL) -> Pixels:
     height = extent(ribbon)[1]
-    ribbon = pad(ribbon, spec.margin_along * height, spec.margin_across * height)
+    margins = spec.margin_along + framing.along, spec.margin_across + framing.across
+    ribbon = pad(ribbon, margins[0] * height, margins[1] * height)
     length, height = extent(ribbon)
-    return straighten(photo, ribbon, spec.strip_width(stretch * length / height), spec.strip_height)
-
-
-def text_log_probabilities(predicted: Tensor, texts: Sequence[Sequence[int]]) -> Tensor:
-    """log P(text), summed over alignments, from B × T × classes log probabilities."""
-    classes = torch.tensor([index for text in texts for index in text], dtype=torch.long)
-    steps, counts = [predicted.shape[1]] * len(texts), [len(text) for text in texts]
-    classes = classes.to(predicted.device, non_blocking=True)
-    return -functional.ctc_loss(predicted.transpose(0, 1), classes, steps, counts, reduction="none", zero_infinity=True)  # type: ignore[arg-type]
+    return straighten(
+        photo, ribbon, spec.strip_width(framing.stretch * length / height), spec.strip_height
+    )
 
 
 def _heading(ribbon: Points) -> float:
@@ -53,9 +62,12 @@ def _ways_to_read(ribbon: Points) -> list[Points]:
 
 def _merit(reading: Reading) -> float:
     """Most text is upright, and one letter says little about which way up it is."""
-    heading = _heading(reading.polygon)
-    prior = UNUSUAL ** ((1 - heading) / 2)
+    prior: float = UPSIDE_DOWN_ODDS ** ((1 - _heading(reading.polygon)) / 2)
     return reading.confidence * prior * min(len(reading.text), 3)
+
+
+def _settled(reading: Reading) -> bool:
+    return reading.confidence >= SURE and len(reading.text) > 2 and _heading(reading.polygon) > 0.7
 
 
 class CompactReader:
@@ -64,47 +76,88 @@ class CompactReader:
         self.device = next(network.parameters()).device
 
     def read(self, regions: Sequence[Region]) -> list[Reading]:
-        ways = [[Region(region.photo, way) for way in _ways_to_read(region.ribbon)] for region in regions]
-        best = self.read_as_given([first for first, *_ in ways])
-        retries = [
-            (index, other)
-            for index, (_, *others) in enumerate(ways)
-            if best[index].confidence < SURE or len(best[index].text) < 3 or _heading(best[index].polygon) < 0.7
-            for other in others
+        starts = range(0, len(regions), REGIONS_AT_ONCE)
+        return [
+            reading for at in starts for reading in self._read(regions[at : at + REGIONS_AT_ONCE])
         ]
-        readings = self.read_as_given([other for _, other in retries])
-        for (index, _), reading in zip(retries, readings, strict=True):
-            best[index] = max(best[index], reading, key=_merit)
+
+    def _read(self, regions: Sequence[Region]) -> list[Reading]:
+        """Try the likeliest way up, then the others where in doubt, then other framings."""
+        ways = [
+            [Region(region.photo, way) for way in _ways_to_read(region.ribbon)]
+            for region in regions
+        ]
+        chosen = [first for first, *_ in ways]
+        best = self.read_as_given(chosen)
+
+        doubts = [
+            (index, way)
+            for index, reading in enumerate(best)
+            if not _settled(reading)
+            for way in ways[index][1:]
+        ]
+        for (index, way), reading in zip(
+            doubts, self.read_as_given([way for _, way in doubts]), strict=True
+        ):
+            if _merit(reading) > _merit(best[index]):
+                chosen[index], best[index] = way, reading
+
+        unsure = [
+            index
+            for index, reading in enumerate(best)
+            if reading.text and reading.confidence < SURE
+        ]
+        again = self.read_as_given([chosen[index] for index in unsure], (USUAL, *SECOND_LOOKS))
+        for index, reading in zip(unsure, again, strict=True):
+            best[index] = reading
         return best
 
-    def read_as_given(self, regions: Sequence[Region]) -> list[Reading]:
+    def read_as_given(
+        self, regions: Sequence[Region], framings: Sequence[Framing] = (USUAL,)
+    ) -> list[Reading]:
         """Trust each ribbon's direction."""
-        strips = [strip(region.photo, region.ribbon, self.spec) for region in regions]
+        strips = [
+            strip(r.photo, r.ribbon, self.spec, framing) for r in regions for framing in framings
+        ]
+        views, count = self._predict(strips), len(framings)
+        return [
+            self._reading(views[i * count : (i + 1) * count], r.ribbon)
+            for i, r in enumerate(regions)
+        ]
+
+    @torch.inference_mode()
+    def _predict(self, strips: Sequence[Pixels]) -> list[Tensor]:
         by_width = defaultdict(list)
         for index, pixels in enumerate(strips):
             by_width[pixels.shape[1]].append(index)
-        readings = {}
+        predicted: dict[int, Tensor] = {}
         for width, indices in by_width.items():
             count = max(COLUMNS_PER_BATCH.get(self.device.type, 65_536) // width, 1)
             for start in range(0, len(indices), count):
                 batch = indices[start : start + count]
-                decoded = self._decode(np.stack([strips[index] for index in batch]))
-                for index, (text, confidence) in zip(batch, decoded, strict=True):
-                    readings[index] = _reading(text, confidence, regions[index].ribbon)
-        return [readings[index] for index in range(len(regions))]
+                stack = torch.from_numpy(np.stack([strips[index] for index in batch])).to(
+                    self.device
+                )
+                predicted.update(
+                    zip(batch, self.network(stack.permute(0, 3, 1, 2) / 255).cpu(), strict=True)
+                )
+        return [predicted[index] for index in range(len(strips))]
 
-    @torch.inference_mode()
-    def _decode(self, strips: Pixels) -> list[tuple[str, float]]:
-        predicted = self.network(torch.from_numpy(strips).to(self.device).permute(0, 3, 1, 2) / 255).cpu()
-        paths = predicted.argmax(-1).tolist()
-        classes = [[index for index, _ in groupby(path) if index != BLANK] for path in paths]
-        confidences = text_log_probabilities(predicted, classes).exp().clamp(max=1).tolist()
-        texts = ["".join(self.spec.alphabet[index - 1] for index in text) for text in classes]
-        return list(zip(texts, confidences, strict=True))
-
-
-def _reading(text: str, confidence: float, ribbon: Points) -> Reading:
-    if text.startswith(STACKED):  # the strip ran downwards, from the top right corner
-        ribbon = np.roll(ribbon, 1, axis=0) if len(ribbon) > 4 else quarter_turn(ribbon, -1)
-    text = " ".join(text.replace(STACKED, "").split())
-    return Reading(text, confidence if text else 0.0, ribbon)
+    def _reading(self, views: Sequence[Tensor], ribbon: Points) -> Reading:
+        spelling, confidence = consensus(views)
+        spelt = "".join(self.spec.alphabet[index - 1] for index in spelling.classes)
+        text = " ".join(spelt.replace(STACKED, "").split())
+        if not text:
+            return Reading("", 0, ribbon)
+        if spelt.startswith(STACKED):  # the strip ran downwards, from the top right corner
+            return Reading(text, confidence, np.roll(ribbon, 1, axis=0))
+        length, height = extent(ribbon)
+        margin = self.spec.margin_along * height / length
+        spaces = [
+            place
+            for place, character in zip(spelling.places, spelt, strict=True)
+            if character == " "
+        ]
+        gaps = tuple(place * (1 + 2 * margin) - margin for place in spaces)
+        known = len(gaps) == text.count(" ") and all(0 < gap < 1 for gap in gaps)
+        return Reading(text, confidence, ribbon, gaps if known else ())

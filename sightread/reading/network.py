@@ -9,7 +9,9 @@ from sightread.reading.spec import ReaderSpec
 
 class Residual(nn.Sequential):
     def __init__(self, channels: int) -> None:
-        super().__init__(ConvNormAct(channels, channels, 3), ConvNormAct(channels, channels, 3, apply_act=False))
+        super().__init__(
+            ConvNormAct(channels, channels, 3), ConvNormAct(channels, channels, 3, apply_act=False)
+        )
 
     def forward(self, features: Tensor) -> Tensor:
         change: Tensor = super().forward(features)
@@ -46,7 +48,9 @@ class ReaderNetwork(nn.Module):
         )
         self.collapse = nn.Linear(large * spec.strip_height // 8, spec.width)
         self.context = nn.Sequential(*(Context(spec.width) for _ in range(spec.layers)))
-        self.outlet = nn.Sequential(nn.LayerNorm(spec.width), nn.Linear(spec.width, len(spec.alphabet) + 1))
+        self.outlet = nn.Sequential(
+            nn.LayerNorm(spec.width), nn.Linear(spec.width, len(spec.alphabet) + 1)
+        )
 
     def forward(self, strips: Tensor) -> Tensor:
         """B × 3 × H × W from 0 to 1, to B × W/4 × classes log probabilities."""

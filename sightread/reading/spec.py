@@ -18,13 +18,15 @@ class ReaderSpec(Settings):
     layers: int = 4
     strip_height: int = 32
     strip_widths: tuple[int, ...] = (64, 96, 128, 192, 288, 448)
-    margin_along: float = 0.14  # around the ribbon, in text heights
+    margin_along: float = 0.2  # around the ribbon, in text heights
     margin_across: float = 0.06
 
     def strip_width(self, aspect: float) -> int:
         """Strips are stretched to one of a few widths and never padded, so batches change nothing."""
-        wanted = self.strip_height * aspect * 1.1
-        return next((width for width in self.strip_widths if width >= wanted), self.strip_widths[-1])
+        wanted = self.strip_height * aspect * 1.2
+        return next(
+            (width for width in self.strip_widths if width >= wanted), self.strip_widths[-1]
+        )
 
     def encode(self, text: str) -> list[int]:
         return [self.alphabet.index(character) + 1 for character in text]

@@ -16,7 +16,9 @@ from sightread.alphabet import LATIN
 # Pictograms, drawn as things that are not text.
 ORNAMENTS = "".join(
     map(chr, [*range(0x2190, 0x21A0), *range(0x2600, 0x2668), *range(0x2726, 0x2753)])
-) + "".join(map(chr, [*range(0x1F330, 0x1F3C0), *range(0x1F400, 0x1F440), *range(0x1F680, 0x1F6C0)]))
+) + "".join(
+    map(chr, [*range(0x1F330, 0x1F3C0), *range(0x1F400, 0x1F440), *range(0x1F680, 0x1F6C0)])
+)
 # Chinese and Japanese, drawn as text that a Latin reader must decline to read.
 FOREIGN = "".join(map(chr, [*range(0x30A1, 0x30F0), *range(0x4E50, 0x9000, 13)]))
 

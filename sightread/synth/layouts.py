@@ -4,7 +4,12 @@ import math
 import string
 from dataclasses import replace
 
+import cv2
+import numpy as np
+
+from sightread.arrays import Points
 from sightread.datasets.scenes import Label
+from sightread.geometry.ribbons import edges
 from sightread.synth.dice import Dice
 from sightread.synth.fonts import FOREIGN, ORNAMENTS, Font
 from sightread.synth.lettering import Line, Path, Run, Typeface, draw_line, draw_stacked, set_flat
@@ -20,7 +25,8 @@ def _typeface(font: Font, size: float, dice: Dice) -> Typeface:
         stretch=dice.scale(0.58, 1.4) if dice.chance(0.45) else 1,
         slant=dice.uniform(-0.1, 0.35) if dice.chance(0.08) else 0,
         letter_spacing=dice.uniform(*spacing),
-        word_spacing=dice.uniform(0.28, 0.7),
+        word_spacing=dice.uniform(0.22, 0.7),
+        bounce=dice.uniform(0.03, 0.14) if dice.chance(0.05) else 0,
     )
 
 
@@ -34,8 +40,8 @@ def _drawable(words: list[str], font: Font, dice: Dice) -> list[str]:
 def _set(materials: Materials, face: Typeface, dice: Dice, most: int = 3) -> tuple[Run, float]:
     count = min(dice.choice((1, 1, 1, 2, 2, 2, 3, 3, 4)), most)
     words = _drawable(phrase(materials.words, count, dice), face.font, dice)
-    small_capitals = words[0].isupper() and dice.chance(0.06)
-    return set_flat(words, replace(face, small_capitals=small_capitals))
+    initial = dice.uniform(1.15, 1.55) if words[0][0].isupper() and dice.chance(0.08) else 1
+    return set_flat(words, replace(face, initial=initial))
 
 
 def _curve(width: float, size: float, dice: Dice) -> Path:
@@ -84,7 +90,9 @@ def seal(materials: Materials, size: float, dice: Dice) -> list[Line]:
         below = draw_line(*lower, face, Path(1 / radius)).moved(0, -radius)
         rows, columns = below.ink.shape
         labels = [Label(-label.polygon, label.text) for label in below.labels]
-        lines.append(Line(below.ink[::-1, ::-1].copy(), -below.x - columns, -below.y - rows, size, labels))
+        lines.append(
+            Line(below.ink[::-1, ::-1].copy(), -below.x - columns, -below.y - rows, size, labels)
+        )
     else:
         lines.append(draw_line(*lower, face, Path(-1 / radius)).moved(0, radius))
     if dice.chance(0.5):
@@ -141,12 +149,67 @@ def _decorated(lines: list[Line], materials: Materials, size: float, dice: Dice)
     first = lines[0]
     rows, columns = first.ink.shape
     for mark in ornament(materials, size * dice.uniform(0.8, 2), dice):
-        gap = mark.ink.shape[1] / 2 - 0.3 * mark.size
-        if len(lines) == 1 and dice.chance(0.7):
+        gap = mark.ink.shape[1] / 2 - 0.45 * mark.size - dice.uniform(0, 0.45) * size
+        if sum(bool(line.labels) for line in lines) == 1 and dice.chance(0.8):
             x = first.x - gap if dice.chance(0.6) else first.x + columns + gap
             return [*lines, mark.moved(x, first.y + rows / 2)]
         return [*lines, mark.moved(first.x + columns / 2, first.y - 0.7 * mark.size)]
     return lines
+
+
+def _flourish(line: Line, dice: Dice) -> Line:
+    """Bullets, bars, rules or a ring, hard against a line: they are not to be read as letters."""
+    first, last = edges(line.labels[0].polygon), edges(line.labels[-1].polygon)
+    reach, size = int(line.size), line.size
+    ink = np.zeros(np.add(line.ink.shape, 2 * reach), np.uint8)
+    corner, pen = (
+        np.array([line.x - reach, line.y - reach]),
+        int(size * dice.uniform(0.04, 0.16)) + 1,
+    )
+
+    def pixel(point: Points) -> list[int]:
+        return [round(value) for value in point - corner]
+
+    kind, gap = dice.weighted(bullets=35, bars=20, rules=30, ring=15), dice.uniform(0.08, 0.4)
+    for (top, bottom), end, side in dice.sample(
+        [(first, 0, -1), (last, -1, 1)], dice.randint(1, 2)
+    ):
+        down = bottom[end] - top[end]
+        outward = side * np.array([down[1], -down[0]]) * size / np.hypot(*down)
+        if kind == "bullets":
+            radius = dice.uniform(0.08, 0.25)
+            centre = top[end] + down / 2 + outward * (gap + radius)
+            if dice.chance(0.6):
+                cv2.circle(ink, pixel(centre), int(radius * size), 255, -1, cv2.LINE_AA)
+            else:
+                cv2.drawMarker(
+                    ink, pixel(centre), 255, dice.choice((3, 5, 6)), int(2 * radius * size), pen
+                )
+        elif kind == "bars":
+            ends = top[end] - 0.5 * down, bottom[end] + 0.5 * down
+            cv2.line(
+                ink,
+                pixel(ends[0] + outward * gap),
+                pixel(ends[1] + outward * gap),
+                255,
+                pen,
+                cv2.LINE_AA,
+            )
+        elif kind == "rules":
+            edge = np.concatenate([edges(label.polygon)[side > 0] for label in line.labels])
+            rule = [pixel(point + side * down * (gap - 0.12) / 2) for point in edge]
+            cv2.polylines(ink, [np.array(rule)], False, 255, pen, cv2.LINE_AA)
+    if kind == "ring":
+        rows, columns = ink.shape
+        axes = (
+            int(columns / 2 - size * dice.uniform(0.3, 1)),
+            int(rows / 2 - size * dice.uniform(0.3, 0.9)),
+        )
+        cv2.ellipse(ink, (columns // 2, rows // 2), axes, 0, 0, 360, 255, pen, cv2.LINE_AA)
+    x, y, width, height = cv2.boundingRect(ink)
+    return Line(
+        ink[y : y + height + 1, x : x + width + 1].copy(), corner[0] + x, corner[1] + y, size, []
+    )
 
 
 def any_layout(materials: Materials, size: float, dice: Dice) -> list[Line]:
@@ -166,4 +229,6 @@ def any_layout(materials: Materials, size: float, dice: Dice) -> list[Line]:
         case _:
             lines = []
     lines = lines or block(materials, size, dice)
-    return _decorated(lines, materials, size, dice) if dice.chance(0.12) else lines
+    if lines[0].labels and dice.chance(0.22):
+        lines.append(_flourish(lines[0], dice))
+    return _decorated(lines, materials, size, dice) if dice.chance(0.15) else lines

@@ -1,7 +1,7 @@
 """Set one line of words along a straight or curved path, and outline each word."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -25,7 +25,8 @@ class Typeface:
     slant: float = 0
     letter_spacing: float = 0
     word_spacing: float = 0.5
-    small_capitals: bool = False
+    initial: float = 1  # how much larger a word's first letter is than the others
+    bounce: float = 0  # how far letters stray from the baseline
 
 
 @dataclass(frozen=True)
@@ -105,8 +106,13 @@ def set_flat(words: list[str], face: Typeface) -> tuple[Run, float]:
         letters = []
         for index, character in enumerate(word):
             letter, advance = _letter(character, face, pen)
-            if face.small_capitals and index:
-                letter, advance = _shrunk(letter, pen, face.size / 2, 0.76), advance * 0.76
+            if face.initial != 1 and index:
+                letter = _shrunk(letter, pen, face.size / 2, 1 / face.initial)
+                advance /= face.initial
+            if face.bounce:  # uneven, but needing no dice
+                letter = replace(
+                    letter, top=letter.top + face.bounce * face.size * math.sin(pen * 7.3)
+                )
             letters.append(letter)
             end = pen + advance
             pen = end + face.letter_spacing * face.size
@@ -115,7 +121,9 @@ def set_flat(words: list[str], face: Typeface) -> tuple[Run, float]:
     return run, max(end, 1.0)
 
 
-def _draw(letters: list[Letter], start: float, face: Typeface, path: Path, labels: list[Label]) -> Line:
+def _draw(
+    letters: list[Letter], start: float, face: Typeface, path: Path, labels: list[Label]
+) -> Line:
     corners = np.concatenate([label.polygon for label in labels])
     margin = 0.45 * face.size + 2  # room for outlines and shadows
     x0, y0 = np.floor(corners.min(axis=0) - margin).astype(int).tolist()
@@ -134,7 +142,9 @@ def _draw(letters: list[Letter], start: float, face: Typeface, path: Path, label
         if not patch.size:
             continue
         wide, tall = letter.width / columns, letter.height / rows
-        matrix = np.array([[ux * wide, vx * tall, x - left - 0.5], [uy * wide, vy * tall, y - top - 0.5]])
+        matrix = np.array(
+            [[ux * wide, vx * tall, x - left - 0.5], [uy * wide, vy * tall, y - top - 0.5]]
+        )
         matrix[:, 2] -= matrix[:, :2] @ ((columns - 1) / 2, (rows - 1) / 2)
         np.maximum(patch, cv2.warpAffine(letter.glyph.ink, matrix, patch.shape[::-1]), out=patch)
     return Line(ink, x0, y0, face.size, labels)
@@ -155,7 +165,9 @@ def _outline(letters: list[Letter], start: float, face: Typeface, path: Path) ->
 def draw_line(run: Run, width: float, face: Typeface, path: Path) -> Line:
     """Draw a line that `set_flat` has set, with its centre at the origin."""
     labels = [Label(_outline(letters, -width / 2, face, path), word) for word, letters in run]
-    return _draw([letter for _, letters in run for letter in letters], -width / 2, face, path, labels)
+    return _draw(
+        [letter for _, letters in run for letter in letters], -width / 2, face, path, labels
+    )
 
 
 def draw_stacked(word: str, face: Typeface) -> Line:

@@ -8,7 +8,7 @@ from pathlib import Path
 from sightread.arrays import Pixels
 from sightread.errors import UsageError
 from sightread.images import load_photos
-from sightread.sources import find_photos
+from sightread.sources import Folder
 from sightread.synth.dice import Dice
 from sightread.synth.fonts import FOREIGN, ORNAMENTS, Font, glyph, load_fonts
 from sightread.textfiles import read_text
@@ -46,7 +46,11 @@ class Materials:
         vocabulary = read_text(words).split() if words else COMMON_WORDS
         if not vocabulary:
             raise UsageError(f"{words} holds no words.")
-        photos = find_photos([backgrounds]) if backgrounds else []
+        photos = (
+            [backgrounds / name for name in Folder.open(backgrounds).photos()]
+            if backgrounds
+            else []
+        )
         return cls(
             latin,
             [font for font in found if len(font.characters.intersection(ORNAMENTS)) > 50],

@@ -34,11 +34,13 @@ def any_style(ground: Colour, least_contrast: float, seen_size: float, dice: Dic
     if seen_size < dice.uniform(8, 20):
         boldness = dice.uniform(0.015, 0.04) if dice.chance(0.4) else 0
         return Style(contrasting(ground, max(least_contrast, 75), dice), boldness=boldness)
-    effect = dice.weighted(flat=52, outline=13, shadow=10, raised=9, both=4, hollow=3, neon=4, carved=5)
+    effect = dice.weighted(
+        flat=52, outline=13, shadow=10, raised=9, both=4, hollow=3, neon=5, carved=5, motley=3
+    )
     colour = contrasting(ground, least_contrast, dice)
     if effect in ("outline", "both") and dice.chance(0.4):
         colour = any_colour(dice)  # the outline carries the contrast
-    second = contrasting(colour, 70, dice)
+    second = ground if effect == "motley" else contrasting(colour, 70, dice)
     if effect in ("shadow", "raised") and brightness(colour) > 90 and dice.chance(0.7):
         second = (colour[0] * 0.25, colour[1] * 0.25, colour[2] * 0.25)
     angle = dice.gauss(1, 1.2)
@@ -76,15 +78,21 @@ def _worn(ink: Array, wear: str, size: float, dice: Dice) -> Array:
     rows, columns = ink.shape
     if wear == "flaked":
         flakes = clouds(columns, rows, max(size * dice.uniform(0.05, 0.3), 1.5), dice)
-        return cv2.multiply(ink, cv2.convertScaleAbs(flakes, alpha=dice.uniform(1.8, 4)), scale=1 / 255)
+        return cv2.multiply(
+            ink, cv2.convertScaleAbs(flakes, alpha=dice.uniform(1.8, 4)), scale=1 / 255
+        )
     if wear == "dotted":
         pace = np.pi / max(size / dice.uniform(7, 12), 2.5)
-        dots = np.outer(np.abs(np.sin(np.arange(rows) * pace)), np.abs(np.sin(np.arange(columns) * pace)))
+        dots = np.outer(
+            np.abs(np.sin(np.arange(rows) * pace)), np.abs(np.sin(np.arange(columns) * pace))
+        )
         return (_thickened(ink, size * 0.03) * np.minimum(dots * 1.6, 1)).astype(np.uint8)
     if wear == "crooked":
         x, y = np.meshgrid(np.arange(columns, dtype=np.float32), np.arange(rows, dtype=np.float32))
         for axis in (x, y):
-            axis += (clouds(columns, rows, size * 0.6, dice).astype(np.float32) - 128) * (size / 1500)
+            axis += (clouds(columns, rows, size * 0.6, dice).astype(np.float32) - 128) * (
+                size / 1500
+            )
         return cv2.remap(ink, x, y, cv2.INTER_LINEAR)
     return ink
 
@@ -112,25 +120,45 @@ def _paint_line(canvas: Pixels, line: Line, style: Style, materials: Materials, 
             side = np.maximum.reduce([_shifted(ink, x * k, y * k) for k in (0.35, 0.7, 1.05, 1.4)])
             _coat(patch, style.second_colour, side)
         case "neon":
+            if dice.chance(0.3):  # a tube around each stroke
+                ink = cv2.subtract(_thickened(ink, depth * 0.7), ink)
             glow = cv2.GaussianBlur(ink, (0, 0), depth * 1.4)
             _coat(patch, style.colour, cv2.convertScaleAbs(glow, alpha=1.5), 0.8)
             style = replace(style, colour=WHITE) if brightness(style.colour) > 110 else style
-    paint = surface(materials, style.colour, columns, rows, style.roughness, dice) if style.roughness else style.colour
+    paint = (
+        surface(materials, style.colour, columns, rows, style.roughness, dice)
+        if style.roughness
+        else style.colour
+    )
+    if style.effect == "motley":
+        hues = [
+            (*contrasting(style.second_colour, 55, dice), 255)
+            for _ in range(int(columns / line.size) + 1)
+        ]
+        paint = cv2.resize(
+            np.array([hues], np.uint8), (columns, rows), interpolation=cv2.INTER_NEAREST
+        )
     _coat(patch, paint, ink, dice.uniform(0.1, 0.7) if style.effect == "carved" else 1)
     if style.effect == "carved":
         _coat(patch, BLACK, cv2.subtract(ink, _shifted(ink, x * 0.6, y * 0.6)), 0.75)
         _coat(patch, WHITE, cv2.subtract(ink, _shifted(ink, -x * 0.6, -y * 0.6)), 0.6)
 
 
-def _paint_board(canvas: Pixels, colour: Colour, shape: str, size: float, materials: Materials, dice: Dice) -> None:
+def _paint_board(
+    canvas: Pixels, colour: Colour, shape: str, size: float, materials: Materials, dice: Dice
+) -> None:
     rows, columns = canvas.shape[:2]
 
     def figure(inset: int, thickness: int) -> Array:
         cover = np.zeros((rows, columns), np.uint8)
         if shape == "round":
             axes = (max(columns // 2 - inset, 1), max(rows // 2 - inset, 1))
-            return cv2.ellipse(cover, (columns // 2, rows // 2), axes, 0, 0, 360, 255, thickness, cv2.LINE_AA)
-        return cv2.rectangle(cover, (inset, inset), (columns - 1 - inset, rows - 1 - inset), 255, thickness)
+            return cv2.ellipse(
+                cover, (columns // 2, rows // 2), axes, 0, 0, 360, 255, thickness, cv2.LINE_AA
+            )
+        return cv2.rectangle(
+            cover, (inset, inset), (columns - 1 - inset, rows - 1 - inset), 255, thickness
+        )
 
     roughness = dice.uniform(0.25, 0.8) if dice.chance(0.4) else dice.uniform(0, 0.25)
     cover = figure(1, -1)
@@ -143,11 +171,20 @@ def _paint_board(canvas: Pixels, colour: Colour, shape: str, size: float, materi
         _coat(canvas, contrasting(colour, 40, dice), frame)
 
 
-def paint_sign(lines: list[Line], behind: Pixels, zoom: float, materials: Materials, dice: Dice, printed: bool = False) -> Scene:
+def paint_sign(
+    lines: list[Line],
+    behind: Pixels,
+    zoom: float,
+    materials: Materials,
+    dice: Dice,
+    printed: bool = False,
+) -> Scene:
     """A premultiplied RGBA sign, legible at `zoom` against its board or what is `behind` it."""
     size = lines[0].size
     low = np.min([(line.x, line.y) for line in lines], axis=0)
-    high = np.max([(line.x + line.ink.shape[1], line.y + line.ink.shape[0]) for line in lines], axis=0)
+    high = np.max(
+        [(line.x + line.ink.shape[1], line.y + line.ink.shape[0]) for line in lines], axis=0
+    )
     mean, spread = cv2.meanStdDev(behind)
     calm = float(spread.max()) < 28
     shape = "box" if printed else dice.weighted(box=45, round=10, wall=20, bare=80 if calm else 10)
@@ -165,7 +202,11 @@ def paint_sign(lines: list[Line], behind: Pixels, zoom: float, materials: Materi
         ground = ground if shape == "wall" else any_colour(dice)
         _paint_board(canvas, ground, shape, size, materials, dice)
     least = 105 if printed or (shape == "bare" and not calm) else dice.uniform(45, 110)
-    style = Style(contrasting(ground, 130, dice)) if printed else any_style(ground, least, size * zoom, dice)
+    style = (
+        Style(contrasting(ground, 130, dice))
+        if printed
+        else any_style(ground, least, size * zoom, dice)
+    )
     for line in lines:
         if not printed and (line.size < 0.7 * size or dice.chance(0.3)):
             style = any_style(ground, least, line.size * zoom, dice)

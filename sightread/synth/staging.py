@@ -43,7 +43,9 @@ def _posed(sign: Scene, zoom: float, degrees: float, dice: Dice, flat: bool = Fa
     quad = _corners(columns, rows) - (columns / 2, rows / 2)
     if not flat and dice.chance(0.55):
         quad[:, 1] *= 1 + np.sign(quad[:, 0]) * dice.uniform(-0.22, 0.22)
-        quad[:, 0] *= dice.uniform(0.55, 1) * (1 + np.sign(quad[:, 1]) * min(rows / columns, 1) * dice.gauss(0, 0.06))
+        quad[:, 0] *= dice.uniform(0.55, 1) * (
+            1 + np.sign(quad[:, 1]) * min(rows / columns, 1) * dice.gauss(0, 0.06)
+        )
         quad[:, 1] += quad[:, 0] * dice.gauss(0, 0.17)
     quad = quad @ cv2.getRotationMatrix2D((0, 0), degrees, zoom)[:, :2]
     quad = (quad - quad.min(axis=0)).astype(np.float32)
@@ -63,7 +65,9 @@ def _lay(photo: Pixels, sign: Pixels, x: int, y: int) -> None:
     if patch.size:
         sign = sign[max(-y, 0) :, max(-x, 0) :][: patch.shape[0], : patch.shape[1]]
         clear = cv2.cvtColor(255 - sign[..., 3], cv2.COLOR_GRAY2RGB)
-        patch[:] = cv2.add(cv2.multiply(patch, clear, scale=1 / 255), cv2.cvtColor(sign, cv2.COLOR_RGBA2RGB))
+        patch[:] = cv2.add(
+            cv2.multiply(patch, clear, scale=1 / 255), cv2.cvtColor(sign, cv2.COLOR_RGBA2RGB)
+        )
 
 
 def _obstruct(photo: Pixels, size: float, dice: Dice) -> None:
@@ -72,14 +76,20 @@ def _obstruct(photo: Pixels, size: float, dice: Dice) -> None:
     for _ in range(dice.randint(1, 3)):
         start, end = ((dice.randrange(columns), dice.randrange(rows)) for _ in range(2))
         tone = dice.uniform(0, 255)
-        cv2.line(photo, start, end, (tone, tone, tone), int(size * dice.uniform(0, 0.1)) + 1, cv2.LINE_AA)
+        cv2.line(
+            photo, start, end, (tone, tone, tone), int(size * dice.uniform(0, 0.1)) + 1, cv2.LINE_AA
+        )
 
 
 def close_up(materials: Materials, dice: Dice) -> Scene:
     """One sign that fills a small photo: the source of word crops."""
     drawn, printed = dice.uniform(24, 38), dice.chance(0.03)
     size = dice.scale(7, 20) if dice.chance(0.5) else dice.uniform(18, drawn)
-    lines = layouts.page(materials, drawn, dice, 3) if printed else layouts.any_layout(materials, drawn, dice)
+    lines = (
+        layouts.page(materials, drawn, dice, 3)
+        if printed
+        else layouts.any_layout(materials, drawn, dice)
+    )
     smallest = min(line.size for line in lines) / drawn
     size = min(max(size, 7 / smallest), drawn)
     behind = picture(materials, 96, 48, dice)
@@ -105,7 +115,10 @@ class Stage:
     def _free_place(self, width: int, height: int) -> tuple[int, int] | None:
         rows, columns = self.taken.shape
         for _ in range(12):
-            x, y = self.dice.randint(0, max(columns - width, 0)), self.dice.randint(0, max(rows - height, 0))
+            x, y = (
+                self.dice.randint(0, max(columns - width, 0)),
+                self.dice.randint(0, max(rows - height, 0)),
+            )
             if not self.taken[y : y + height : 3, x : x + width : 3].any():
                 return x, y
         return None
@@ -159,8 +172,14 @@ class Stage:
         """Something pasted that is not text, so that being pasted is no cue."""
         dice, (rows, columns) = self.dice, self.taken.shape
         width, height = (int(dice.scale(0.05, 0.5) * side) + 8 for side in (columns, rows))
-        patch = pattern(width, height, dice) if dice.chance(0.6) else picture(self.materials, width, height, dice)
-        board = _posed(Scene(cv2.cvtColor(patch, cv2.COLOR_RGB2RGBA), []), 1, _any_angle(dice), dice)
+        patch = (
+            pattern(width, height, dice)
+            if dice.chance(0.6)
+            else picture(self.materials, width, height, dice)
+        )
+        board = _posed(
+            Scene(cv2.cvtColor(patch, cv2.COLOR_RGB2RGBA), []), 1, _any_angle(dice), dice
+        )
         _lay(self.photo, board.photo, dice.randint(-width, columns), dice.randint(-height, rows))
 
 
@@ -174,7 +193,9 @@ def scene(materials: Materials, width: int, height: int, dice: Dice) -> Scene:
         lines = layouts.page(materials, max(size, SMALLEST_DRAWN), dice, dice.randint(5, 16))
         stage.add(lines, size, printed=True)
     largest = max(min(width, height) * dice.scale(0.05, 0.3), 12)
-    sizes = [largest] + [dice.scale(max(8, largest / 6), largest) for _ in range(dice.randint(2, 8))]
+    sizes = [largest] + [
+        dice.scale(max(8, largest / 6), largest) for _ in range(dice.randint(2, 8))
+    ]
     for size in sorted(sizes, reverse=True):
         stage.add_sign(size)
     if dice.chance(0.15):

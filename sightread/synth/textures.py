@@ -59,7 +59,9 @@ def pattern(width: int, height: int, dice: Dice) -> Pixels:
             if rings:
                 cv2.circle(canvas, (x, y), int(min(step_x, step_y) * fill / 2), ink, thickness)
             else:
-                cv2.rectangle(canvas, (x, y, int(step_x * fill), int(step_y * 0.85)), ink, thickness)
+                cv2.rectangle(
+                    canvas, (x, y, int(step_x * fill), int(step_y * 0.85)), ink, thickness
+                )
     return cv2.GaussianBlur(canvas, (0, 0), dice.uniform(0.5, 1.2))
 
 
@@ -94,7 +96,9 @@ def background(materials: Materials, width: int, height: int, dice: Dice) -> Pix
     return cv2.vconcat([cv2.hconcat(row) for row in rows])
 
 
-def surface(materials: Materials, colour: Colour, width: int, height: int, roughness: float, dice: Dice) -> Pixels:
+def surface(
+    materials: Materials, colour: Colour, width: int, height: int, roughness: float, dice: Dice
+) -> Pixels:
     """Opaque RGBA paint: flat at roughness 0, and shaded and textured as it nears 1."""
     shade = dice.arrays().normal(0, 45 * roughness, (dice.randint(1, 4), dice.randint(1, 3), 4))
     knots = (shade[..., :1] + 0.4 * shade + (*colour, 999)).clip(0, 255).astype(np.uint8)
@@ -103,6 +107,8 @@ def surface(materials: Materials, colour: Colour, width: int, height: int, rough
         return paint
     grain = cv2.cvtColor(picture(materials, width, height, dice), cv2.COLOR_RGB2RGBA)
     strength = 0.55 * roughness
-    paint = cv2.addWeighted(paint, 1, grain, strength, -strength * float(np.mean(cv2.mean(grain)[:3])))
+    paint = cv2.addWeighted(
+        paint, 1, grain, strength, -strength * float(np.mean(cv2.mean(grain)[:3]))
+    )
     paint[..., 3] = 255
     return paint

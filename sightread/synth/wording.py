@@ -20,13 +20,15 @@ BRACKETS = ("()", "()", '""', "''", "[]", "**", "<>", "{}")
 
 
 def _word(words: Sequence[str], dice: Dice) -> str:
-    match dice.weighted(listed=66, common=16, spliced=9, letters=7, anything=2):
+    match dice.weighted(listed=69, common=16, spliced=8, letters=5.5, anything=1.5):
         case "listed":
             return dice.choice(words)
         case "common":
             return dice.choice(COMMON_WORDS)
         case "spliced":  # sounds like a name, and keeps the reader from trusting its vocabulary
-            return dice.choice(words)[: dice.randint(1, 5)] + dice.choice(words)[-dice.randint(1, 5) :]
+            return (
+                dice.choice(words)[: dice.randint(1, 5)] + dice.choice(words)[-dice.randint(1, 5) :]
+            )
         case "letters":
             return "".join(dice.choices(string.ascii_lowercase, k=dice.randint(1, 7)))
     return "".join(dice.choices(LATIN.replace(" ", ""), k=dice.randint(2, 7)))
@@ -34,12 +36,18 @@ def _word(words: Sequence[str], dice: Dice) -> str:
 
 def _pattern(words: Sequence[str], dice: Dice) -> str:
     slots = {"9": string.digits, "1": string.digits[1:], "A": string.ascii_uppercase, "w": words}
-    return re.sub(r"[91A]|(?<!w)w(?!w)", lambda slot: dice.choice(slots[slot[0]]), dice.choice(PATTERNS))
+    return re.sub(
+        r"[91A]|(?<!w)w(?!w)", lambda slot: dice.choice(slots[slot[0]]), dice.choice(PATTERNS)
+    )
 
 
 def phrase(words: Sequence[str], count: int, dice: Dice, prose: bool = False) -> list[str]:
     """The words of one line, in one style of capitals."""
-    case = dice.weighted(upper=1, title=1, lower=8) if prose else dice.weighted(upper=52, title=32, lower=16)
+    case = (
+        dice.weighted(upper=1, title=1, lower=8)
+        if prose
+        else dice.weighted(upper=52, title=32, lower=16)
+    )
     line = []
     for _ in range(count):
         word = _pattern(words, dice) if dice.chance(0.12) else _word(words, dice)
@@ -47,8 +55,8 @@ def phrase(words: Sequence[str], count: int, dice: Dice, prose: bool = False) ->
             word = word.upper()
         elif case == "title" or dice.chance(0.08):
             word = word[:1].upper() + word[1:]
-        if dice.chance(0.15 if prose else 0.06):
-            word += dice.choice("....,,,,!!::?;*")
+        if dice.chance(0.15 if prose else 0.05):
+            word += dice.choice("......,,,,,!!!::?;*'")
         elif dice.chance(0.012):
             word = word.join(dice.choice(BRACKETS))
         line.append(word)

@@ -17,7 +17,9 @@ def jitter_colours(photos: Tensor, invert: float) -> Tensor:
     photos = torch.where(sometimes(0.15), photos.roll(1, 1), photos)
     photos = torch.where(sometimes(0.15), photos.flip(1), photos)
     photos = torch.where(sometimes(invert), 1 - photos, photos)
-    photos = photos.lerp(photos.mean(1, keepdim=True), torch.where(sometimes(0.06), 1, between(-0.4, 0.5)))
+    photos = photos.lerp(
+        photos.mean(1, keepdim=True), torch.where(sometimes(0.06), 1, between(-0.4, 0.5))
+    )
     soft = functional.avg_pool2d(photos, 3, 1, 1, count_include_pad=False)
     photos = photos.lerp(soft, between(-0.8, 1) * sometimes(0.4))
     photos = photos.clamp(1e-3, 1) ** between(-0.4, 0.4).exp()

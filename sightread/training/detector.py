@@ -12,6 +12,7 @@ from sightread.detection.detector import Detector
 from sightread.detection.network import DetectorNetwork
 from sightread.detection.spec import DetectorSpec
 from sightread.detection.targets import WEIGHT_STEPS, kernel_depths
+from sightread.devices import has_bfloat16
 from sightread.evaluation.scores import score
 from sightread.training.colour import jitter_colours
 from sightread.training.detector_data import DetectorCrops
@@ -29,16 +30,25 @@ def kernel_loss(logits: Tensor, targets: Tensor, depths: Tensor) -> Tensor:
 
 
 class DetectorTraining:
-    def __init__(self, network: DetectorNetwork, spec: DetectorSpec, crops: DetectorCrops, held_out: Sequence[Scene]) -> None:
+    def __init__(
+        self,
+        network: DetectorNetwork,
+        spec: DetectorSpec,
+        crops: DetectorCrops,
+        held_out: Sequence[Scene],
+    ) -> None:
         self.network, self.spec, self.crops, self.held_out = network, spec, crops, held_out
         self.trained = network.head
         self.device = next(network.parameters()).device
-        self.depths = torch.tensor(kernel_depths(spec.kernels, spec.smallest_ratio), device=self.device)
+        self.bfloat16 = has_bfloat16(self.device)
+        self.depths = torch.tensor(
+            kernel_depths(spec.kernels, spec.smallest_ratio), device=self.device
+        )
 
     def loss(self, photos: Tensor, targets: Tensor) -> Tensor:
         """B × H × W × 3 uint8 photos, and their targets."""
         photos = jitter_colours(photos.permute(0, 3, 1, 2) / 255, invert=0.04)
-        with torch.autocast("cuda", torch.bfloat16, enabled=photos.is_cuda):
+        with torch.autocast(self.device.type, torch.bfloat16, self.bfloat16):
             logits = self.network(photos.contiguous(memory_format=torch.channels_last))
         return kernel_loss(logits, targets, self.depths)
 
@@ -57,4 +67,6 @@ class DetectorTraining:
         """Detection F."""
         found = Detector(self.network, self.spec).detect([scene.photo for scene in self.held_out])
         predictions = ([Label(detection.ribbon, "") for detection in photo] for photo in found)
-        return score("detection", zip((scene.labels for scene in self.held_out), predictions, strict=True)).f
+        return score(
+            "detection", zip((scene.labels for scene in self.held_out), predictions, strict=True)
+        ).f

@@ -18,8 +18,8 @@ from sightread.synth.dice import Dice
 from sightread.synth.materials import Materials
 
 SMALLEST_TEXT = 6  # pixels; anything thinner is don't-care
-POOL = 100  # synthetic scenes are slow to make, so each worker keeps some and views them anew
-VIEWS_PER_SCENE = 5
+POOL = 300  # synthetic scenes are slow to make, so each worker keeps some and views them anew
+VIEWS_PER_SCENE = 8
 
 
 def view(scene: Scene, size: int, zoom: float, dice: Dice) -> Scene:
@@ -36,7 +36,10 @@ def view(scene: Scene, size: int, zoom: float, dice: Dice) -> Scene:
     degrees = dice.uniform(-100, 100) if dice.chance(0.08) else dice.gauss(0, 6) * dice.chance(0.7)
     stretch = dice.scale(0.85, 1.18)
     homography = np.eye(3)
-    homography[:2, :2] = cv2.getRotationMatrix2D((0, 0), degrees, zoom)[:, :2] * (stretch, 1 / stretch)
+    homography[:2, :2] = cv2.getRotationMatrix2D((0, 0), degrees, zoom)[:, :2] * (
+        stretch,
+        1 / stretch,
+    )
     homography[:2, 2] = size / 2 - homography[:2, :2] @ centre
     on_centres = homography[:2].copy()
     on_centres[:, 2] += on_centres[:, :2] @ (0.5, 0.5) - 0.5
@@ -66,7 +69,11 @@ class DetectorCrops(IterableDataset[tuple[Tensor, Tensor]]):
         shares = [share for _, share in self.real]
         while True:
             scenes = dice.choices(sets, [*shares, 1 - sum(shares)])[0]
-            crop = self._synthetic(pool, dice) if scenes is pool else self._real(dice.choice(scenes), dice)
+            crop = (
+                self._synthetic(pool, dice)
+                if scenes is pool
+                else self._real(dice.choice(scenes), dice)
+            )
             maps = targets(crop.labels, self.size, self.size, OUTPUT_STRIDE)
             yield torch.from_numpy(crop.photo), torch.from_numpy(maps)
 
@@ -74,11 +81,17 @@ class DetectorCrops(IterableDataset[tuple[Tensor, Tensor]]):
         if not pool or dice.chance(1 / VIEWS_PER_SCENE):
             pool.append(staging.scene(self.materials, self.size, self.size, dice))
             del pool[:-POOL]
-        return view(dice.choice(pool), self.size, dice.scale(0.85, 1.6), dice)
+        zoom = dice.scale(0.85, 1.5) if dice.chance(0.8) else dice.scale(1.5, 3)
+        return view(dice.choice(pool), self.size, zoom, dice)
 
     def _real(self, scene: Scene, dice: Dice) -> Scene:
         fill = max(self.size / min(scene.photo.shape[:2]) * 0.8, 1)
-        crop = view(scene, self.size, fill * (dice.scale(0.7, 1.7) if dice.chance(0.8) else dice.scale(1.5, 4 / fill**0.5)), dice)
+        crop = view(
+            scene,
+            self.size,
+            fill * (dice.scale(0.7, 1.7) if dice.chance(0.8) else dice.scale(1.5, 4 / fill**0.5)),
+            dice,
+        )
         if not dice.chance(0.15):
             return crop
         stage = staging.Stage(crop, self.materials, dice)  # curved text, in real surroundings

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from sightread.errors import SightreadError
 from sightread.settings import Settings
 from sightread.training.optimiser import Optimiser
-from sightread.weights.files import write_weights
+from sightread.weights.tensors import write_weights
 
 log = logging.getLogger(__name__)
 
@@ -59,14 +59,18 @@ def fit(training: Training, schedule: Schedule, out: Path) -> float:
         network.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         nn.utils.clip_grad_norm_(network.parameters(), 2)
-        optimiser.step(schedule.learning_rate * min(step / schedule.warm_up_steps, 1, (1 - done) / 0.7))
+        optimiser.step(
+            schedule.learning_rate * min(step / schedule.warm_up_steps, 1, (1 - done) / 0.7)
+        )
         recent.append(loss.detach())
 
         validating = int(done * schedule.validations) > validated
         if validating or time.monotonic() - reported > 20:
             mean = torch.stack(recent).mean()
             if not mean.isfinite():
-                raise SightreadError(f"The loss is not finite at step {step}. Lower the learning rate.")
+                raise SightreadError(
+                    f"The loss is not finite at step {step}. Lower the learning rate."
+                )
             log.info("step %d, %.0f s, %.0f%%: loss %.4f", step, seconds, 100 * done, mean)
             reported, recent = time.monotonic(), []
         if validating:

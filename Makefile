@@ -1,0 +1,30 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: setup models demo test lint
+
+setup: $(VENV)/installed
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+# Everything that the demo and the tests download. After this they need no network.
+models: setup
+	$(BIN)/python tests/fetch_models.py
+
+demo: setup
+	$(BIN)/sightread annotate examples/images demo/results --draw demo/pictures
+	$(BIN)/sightread evaluate examples/labels demo/results
+	@echo "Polygons and text are in demo/results, and pictures in demo/pictures."
+
+test: models
+	$(BIN)/python -m pytest
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports

@@ -1,0 +1,1 @@
+"""Thin stateful classes that pipelines place on devices."""

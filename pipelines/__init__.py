@@ -1,0 +1,1 @@
+"""Ray programs, and the start of the embedded Ray."""

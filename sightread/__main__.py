@@ -1,0 +1,3 @@
+from sightread.cli.main import main
+
+main()

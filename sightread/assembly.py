@@ -1,0 +1,55 @@
+"""Put one photo's detections and readings together as its instances."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from sightread.detection.decoding import Detection
+from sightread.geometry.lines import reading_order
+from sightread.geometry.polygons import tidy
+from sightread.geometry.ribbons import extent, section
+from sightread.reading.base import Reading
+from sightread.records import Instance
+
+
+def words_of(reading: Reading) -> list[Reading]:
+    """Part the neighbours that the detector took for one word, where the reader saw a space."""
+    if not reading.gaps:
+        return [reading]
+    length, height = extent(reading.polygon)
+    words = []
+    for text, (start, end) in zip(
+        reading.text.split(" "), pairwise([0, *reading.gaps, 1]), strict=True
+    ):
+        clear = min(0.05 * height / length, (end - start) / 4)
+        polygon = section(reading.polygon, start + clear * (start > 0), end - clear * (end < 1))
+        words.append(Reading(text, reading.confidence, polygon))
+    return words
+
+
+def assemble(
+    detections: Sequence[Detection],
+    readings: Sequence[Reading] | None,
+    size: tuple[int, int],
+    granularity: str,
+    min_confidence: float,
+) -> list[Instance]:
+    """In reading order. `min_confidence` comes last, so it changes nothing in what it keeps."""
+    if readings is None:
+        readings, min_confidence = [Reading("", 0, detection.ribbon) for detection in detections], 0
+    parts = [
+        (part, detection.score)
+        for detection, reading in zip(detections, readings, strict=True)
+        for part in (words_of(reading) if granularity == "word" else [reading])
+    ]
+    instances = [
+        Instance(
+            polygon=tidy(reading.polygon, *size),
+            text=reading.text or None,
+            confidence=round(reading.confidence, 4) if reading.text else None,
+            detection_score=round(score, 4),
+            line=number,
+        )
+        for number, line in enumerate(reading_order([reading.polygon for reading, _ in parts]))
+        for reading, score in (parts[index] for index in line)
+    ]
+    return [instance for instance in instances if (instance.confidence or 0) >= min_confidence]

@@ -1,0 +1,37 @@
+"""`sightread`: the commands, and how their failures reach the user."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from sightread.cli.annotate import annotate
+from sightread.cli.evaluate import evaluate
+from sightread.cli.spot import spot
+from sightread.cli.synth import synth
+from sightread.cli.terminal import StandardError
+from sightread.errors import SightreadError, UsageError, first_line
+
+app = typer.Typer(
+    help="Find text of any shape in photos, and read it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (spot, annotate, evaluate, synth):
+    app.command()(command)
+
+
+def main() -> None:
+    log = logging.getLogger("sightread")
+    log.addHandler(StandardError())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    try:
+        app(prog_name="sightread")
+    except (SightreadError, OSError) as error:
+        log.error("sightread: %s", first_line(error))
+        sys.exit(2 if isinstance(error, UsageError) else 1)

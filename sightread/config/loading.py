@@ -1,0 +1,125 @@
+"""A preset, a YAML file or a folder, with overrides, to validated settings."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from sightread.config.messages import explain
+from sightread.config.schema import Config
+from sightread.errors import UsageError
+from sightread.textfiles import read_text
+
+PRESETS = Path(__file__).parents[1] / "configs"
+FOLDER_FILE = "config.yaml"
+PATH_KEYS = ("weights", "encoders", "model", "adapter")
+Tree = dict[str, Any]
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in PRESETS.glob("*.yaml"))
+
+
+def load_config(
+    name: str | os.PathLike[str] = "default", overrides: Mapping[str, object] | None = None
+) -> Config:
+    """`overrides` has dotted keys: `{"reader.model": "…"}`."""
+    tree = _read_tree(_locate(name, Path()), ())
+    for key, value in (overrides or {}).items():
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        tree = _merged(tree, _anchored(value, Path.cwd()))
+    try:
+        return Config.model_validate(tree)
+    except ValidationError as error:
+        raise UsageError(explain(error, Config)) from error
+
+
+def parse_overrides(assignments: Iterable[str]) -> dict[str, object]:
+    """From `key=value`, where the value is YAML or else plain text."""
+    overrides = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not (equals and key.strip() and text.strip()):
+            raise UsageError(
+                f"--set takes key=value, such as min_confidence=0.8, not {assignment!r}."
+            )
+        try:
+            plain = not text.startswith(("{", "[")) and (": " in text or "#" in text)
+            overrides[key.strip()] = text if plain else yaml.safe_load(text)
+        except yaml.YAMLError:
+            overrides[key.strip()] = text
+    return overrides
+
+
+def _locate(name: str | os.PathLike[str], beside: Path) -> Path:
+    if name in preset_names():
+        return PRESETS / f"{name}.yaml"
+    path = beside / Path(name).expanduser()
+    if path.exists():
+        return path / FOLDER_FILE if path.is_dir() else path
+    near = "".join(
+        f" Did you mean '{match}'?" for match in get_close_matches(str(name), preset_names(), 1)
+    )
+    raise UsageError(f"'{name}' is no file, folder or preset ({', '.join(preset_names())}).{near}")
+
+
+class _Loader(yaml.SafeLoader):
+    """YAML forbids a repeated key, but PyYAML would keep the last one in silence."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = Counter[str]()
+        for key, _ in node.value:
+            seen[str(key.value)] += 1
+            if seen[str(key.value)] > 1:
+                raise yaml.MarkedYAMLError(
+                    problem=f"'{key.value}' is set twice", problem_mark=key.start_mark
+                )
+        return super().construct_mapping(node, deep)
+
+
+def _read_tree(path: Path, children: tuple[Path, ...]) -> Tree:
+    """A file holds only what differs from the one that it `extends`, which is `default` if unsaid."""
+    path = path.resolve()
+    if path in children:
+        raise UsageError(f"{path} extends itself. Break the circle.")
+    try:
+        tree = yaml.load(read_text(path), _Loader) or {}
+    except yaml.YAMLError as error:
+        mark, problem = (
+            getattr(error, "problem_mark", None),
+            getattr(error, "problem", "it is not YAML"),
+        )
+        raise UsageError(
+            f"{path}{f', line {mark.line + 1}' if mark else ''}: {problem}."
+        ) from error
+    if not isinstance(tree, dict):
+        raise UsageError(f"{path} must hold settings, one `key: value` a line.")
+    parent = tree.pop("extends", "default")
+    base = _read_tree(_locate(str(parent), path.parent), (*children, path)) if parent else {}
+    return _merged(base, _anchored(tree, path.parent))
+
+
+def _anchored(value: Any, folder: Path, key: str = "") -> Any:
+    """Paths become absolute, so that they hold in workers too. Other names stay as they are."""
+    if isinstance(value, dict):
+        return {name: _anchored(inner, folder, name) for name, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_anchored(inner, folder, key) for inner in value]
+    if key in PATH_KEYS and isinstance(value, str | Path):
+        path = folder / Path(value).expanduser()
+        return str(path.resolve()) if os.path.exists(path) else str(value)  # noqa: PTH110 (never raises)
+    return value
+
+
+def _merged(base: Any, change: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(change, dict)):
+        return change
+    if change.get("kind", base.get("kind")) != base.get("kind"):
+        return change  # another kind of reader shares no settings with this one
+    return base | {key: _merged(base.get(key), value) for key, value in change.items()}

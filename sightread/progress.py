@@ -1,0 +1,44 @@
+"""A progress bar on standard error, or a line now and then where that is a log."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich import progress
+from rich.console import Console
+
+log = logging.getLogger(__name__)
+SECONDS_BETWEEN_LINES = 10
+
+
+@contextmanager
+def progress_bar(
+    action: str, total: int, done: int = 0, shown: bool = True
+) -> Iterator[Callable[[int], None]]:
+    """Yields a function that counts finished items."""
+    console = Console(stderr=True)
+    columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())
+    bar = progress.Progress(
+        *columns,
+        console=console,
+        disable=not (shown and console.is_terminal),
+        redirect_stdout=False,
+        transient=True,
+    )
+    task, logged = bar.add_task(action, total=total, completed=done), time.monotonic()
+
+    def advance(count: int) -> None:
+        nonlocal logged
+        bar.advance(task, count)
+        if not console.is_terminal and time.monotonic() - logged > SECONDS_BETWEEN_LINES:
+            state, logged = bar.tasks[0], time.monotonic()
+            log.info(
+                "%s: %d of %d, %.1f a second", action, state.completed, total, state.speed or 0
+            )
+
+    if bar.disable:
+        yield advance
+    else:
+        with bar:
+            yield advance

@@ -1,0 +1,37 @@
+"""The crop that MEVL-STP shows its reader."""
+
+import cv2
+import numpy as np
+
+from sightread.arrays import Array, Pixels, Points
+
+
+def canvas_transform(polygon: Points, size: int, padding: int) -> Array:
+    """2 × 3, from photo to canvas: the padded polygon's box, centred and as large as fits."""
+    low, high = polygon.min(axis=0) - padding, polygon.max(axis=0) + padding
+    zoom = size / max(float((high - low).max()), 1)
+    return np.column_stack([np.eye(2) * zoom, size / 2 - zoom * (low + high) / 2])
+
+
+def masked_canvas(photo: Pixels, polygon: Points, size: int, padding: int) -> Pixels:
+    """size × size × 3: what lies within `padding` pixels of the polygon, on white."""
+    transform = canvas_transform(polygon, size, padding)
+    zoom, shift = transform[0, 0], transform[:, 2]
+    limit = np.array(photo.shape[1::-1])
+    x0, y0 = low = np.clip(polygon.min(axis=0) - padding, 0, limit - 1).astype(int)
+    x1, y1 = high = np.clip(np.ceil(polygon.max(axis=0) + padding), low + 1, limit).astype(int)
+    left, top = corner = np.clip(np.round(low * zoom + shift), 0, size - 1).astype(int)
+    right, bottom = np.clip(np.round(high * zoom + shift), corner + 1, size).astype(int)
+
+    canvas = np.full((size, size, 3), 255, np.uint8)
+    method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
+    canvas[top:bottom, left:right] = cv2.resize(
+        photo[y0:y1, x0:x1], (right - left, bottom - top), interpolation=method
+    )
+    outside = cv2.fillPoly(
+        np.ones((size, size), np.uint8), [np.round(polygon * zoom + shift).astype(np.int32)], 0
+    )
+    canvas[cv2.distanceTransform(outside, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) > padding * zoom] = (
+        255
+    )
+    return canvas

@@ -1,0 +1,131 @@
+"""Any transformers vision-language model as a reader, with an optional LoRA adapter."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from peft import PeftModel
+from PIL import Image
+from torch import Tensor
+from transformers import AutoModelForImageTextToText, AutoProcessor
+from transformers.utils import logging as transformers_logging
+
+from sightread.config.schema import VlmReaderSettings
+from sightread.devices import has_bfloat16
+from sightread.errors import SightreadError, first_line
+from sightread.geometry.ribbons import extent
+from sightread.hub import model_folder
+from sightread.reading.answers import extract_text
+from sightread.reading.base import Reading, Region
+from sightread.reading.canvas import masked_canvas
+
+MOST_TOKENS = {"word": 24, "line": 64}
+
+
+def load_vlm(name: str, device: torch.device) -> tuple[Any, Any]:
+    """The model and its processor."""
+    folder = model_folder(name)
+    transformers_logging.disable_progress_bar()
+    # On a CPU, bfloat16 would let the batch move confidences by more than 0.01.
+    dtype = torch.bfloat16 if device.type == "cuda" and has_bfloat16(device) else torch.float32
+    try:
+        processor = AutoProcessor.from_pretrained(folder, trust_remote_code=False)
+        model = AutoModelForImageTextToText.from_pretrained(
+            folder, dtype=dtype, device_map=device, use_safetensors=True, trust_remote_code=False
+        )
+    except (OSError, ValueError) as error:
+        raise SightreadError(
+            f"{name} is not a vision-language model that transformers can load: {first_line(error)}"
+        ) from error
+    processor.tokenizer.padding_side = "left"
+    if hasattr(processor.image_processor, "do_image_splitting"):
+        processor.image_processor.do_image_splitting = False  # one word needs no tiles
+    return model.eval(), processor
+
+
+def _with_adapter(model: Any, name: str) -> Any:
+    try:
+        adapted = PeftModel.from_pretrained(model, model_folder(name))
+    except (OSError, ValueError, RuntimeError) as error:
+        raise SightreadError(
+            f"The adapter {name} does not fit this model: {first_line(error)}"
+        ) from error
+    # peft only warns when none of the adapter's names match the model's.
+    if not any(weight.any() for key, weight in adapted.named_parameters() if "lora_B" in key):
+        raise SightreadError(
+            f"The adapter {name} changes nothing in this model. Was it trained for another?"
+        )
+    return adapted.merge_and_unload()
+
+
+def question(processor: Any, prompt: str) -> str:
+    turn = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": prompt}]}
+    return str(processor.apply_chat_template([turn], add_generation_prompt=True))
+
+
+class VlmReader:
+    def __init__(
+        self, model: Any, processor: Any, settings: VlmReaderSettings, granularity: str
+    ) -> None:
+        self.model, self.processor = model, processor
+        self.settings, self.granularity = settings, granularity
+        self.question = question(processor, settings.prompt)
+        ends = model.generation_config.eos_token_id or processor.tokenizer.eos_token_id
+        self.ends = torch.tensor(ends).view(-1)
+
+    @classmethod
+    def load(
+        cls, settings: VlmReaderSettings, granularity: str, device: torch.device
+    ) -> "VlmReader":
+        model, processor = load_vlm(settings.model, device)
+        if settings.adapter:
+            model = _with_adapter(model, settings.adapter)
+        return cls(model, processor, settings, granularity)
+
+    def read(self, regions: Sequence[Region]) -> list[Reading]:
+        readings = []
+        size, padding = self.settings.canvas, self.settings.padding
+        for start in range(0, len(regions), self.settings.batch_size):
+            batch = regions[start : start + self.settings.batch_size]
+            canvases = [
+                Image.fromarray(masked_canvas(r.photo, r.ribbon, size, padding)) for r in batch
+            ]
+            for region, (answer, confidence) in zip(batch, self.answer(canvases), strict=True):
+                sides = extent(region.ribbon)
+                text = extract_text(answer, max(sides) / min(sides), self.granularity)
+                readings.append(Reading(text, confidence if text else 0.0, region.ribbon))
+        return readings
+
+    @torch.inference_mode()
+    def answer(self, pictures: Sequence[Image.Image]) -> list[tuple[str, float]]:
+        """Greedy answers with their probabilities. One that does not end is empty."""
+        inputs = self.processor(
+            text=[self.question] * len(pictures),
+            images=[[picture] for picture in pictures],
+            padding=True,
+            return_tensors="pt",
+        ).to(self.model.device, self.model.dtype)
+        certainties = []
+
+        def note_certainty(tokens: Tensor, logits: Tensor) -> Tensor:
+            certainties.append(logits.float().softmax(-1).amax(-1))
+            return logits
+
+        generated = self.model.generate(
+            **inputs,
+            do_sample=False,
+            num_beams=1,
+            repetition_penalty=1.0,
+            max_new_tokens=MOST_TOKENS[self.granularity],
+            eos_token_id=self.ends.tolist(),
+            pad_token_id=self.processor.tokenizer.pad_token_id,
+            logits_processor=[note_certainty],
+        )
+        answers = []
+        steps = torch.stack(certainties, dim=1).cpu()
+        for tokens, certainty in zip(generated[:, -steps.shape[1] :].cpu(), steps, strict=True):
+            ends = torch.isin(tokens, self.ends).nonzero()
+            length = int(ends[0]) if len(ends) else 0
+            text = self.processor.tokenizer.decode(tokens[:length], skip_special_tokens=True)
+            answers.append((text, float(certainty[: length + 1].prod())))
+        return answers

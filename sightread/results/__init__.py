@@ -1,0 +1,1 @@
+"""Stored results: a job's Parquet folder, and JSON lines."""

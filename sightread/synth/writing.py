@@ -1,0 +1,64 @@
+"""Write synthetic photos or word crops to a folder, with their labels."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
+from os import cpu_count
+
+from PIL import Image
+
+from sightread.arrays import Pixels
+from sightread.datasets.polygon_files import format_labels
+from sightread.errors import UsageError
+from sightread.geometry.ribbons import extent, straighten
+from sightread.sources import Folder
+from sightread.synth import staging
+from sightread.synth.dice import Dice
+from sightread.synth.materials import Materials
+
+CROP_HEIGHT = 48
+
+
+def _jpeg(pixels: Pixels) -> bytes:
+    file = BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", quality=92)
+    return file.getvalue()
+
+
+def check_empty(out: Folder) -> None:
+    if out.files():
+        raise UsageError(f"{out.uri} holds files already. Name a new or empty folder.")
+
+
+def write_scenes(
+    out: Folder, count: int, size: tuple[int, int], materials: Materials, seed: int
+) -> Iterator[str]:
+    """images/NAME.jpg and labels/NAME.txt. Yields each name when it is written."""
+
+    def write(index: int) -> str:
+        scene, name = staging.scene(materials, *size, Dice(f"{seed}/{index}")), f"scene_{index:06}"
+        (out / f"labels/{name}.txt").write_bytes(format_labels(scene.labels).encode())
+        (out / f"images/{name}.jpg").write_bytes(_jpeg(scene.photo))
+        return name
+
+    with ThreadPoolExecutor(min(cpu_count() or 1, 4)) as threads:
+        for start in range(0, count, 64):
+            yield from threads.map(write, range(start, min(start + 64, count)))
+
+
+def write_crops(out: Folder, count: int, materials: Materials, seed: int) -> Iterator[str]:
+    """images/NAME.jpg, straightened, and labels.tsv. Yields each name when it is written."""
+    dice, rows = Dice(seed), list[str]()
+    while len(rows) < count:
+        scene = staging.close_up(materials, dice)
+        words = [label for label in scene.labels if label.text]
+        for label in dice.sample(words, min(len(words), 2, count - len(rows))):
+            length, height = extent(label.polygon)
+            zoom, name = CROP_HEIGHT / min(length * 2, height), f"images/word_{len(rows):07}.jpg"
+            crop = straighten(
+                scene.photo, label.polygon, round(length * zoom), round(height * zoom)
+            )
+            (out / name).write_bytes(_jpeg(crop))
+            rows.append(f"{name}\t{label.text}\n")
+            yield name
+    (out / "labels.tsv").write_bytes("".join(rows).encode())

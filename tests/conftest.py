@@ -1,0 +1,58 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from pictures import sign
+from tiny import tiny_convnext, tiny_qwen
+
+from sightread import Spotter
+from sightread.synth.materials import Materials
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def spotter():
+    return Spotter.load(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def materials():
+    return Materials.load()
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder that holds icdar2015/. See docs/development.md."""
+    if "SIGHTREAD_DATA" not in os.environ:
+        pytest.skip("SIGHTREAD_DATA is not set")
+    return Path(os.environ["SIGHTREAD_DATA"])
+
+
+@pytest.fixture(scope="session")
+def photos(tmp_path_factory):
+    """Three good photos, three bad ones, and files that are no photos."""
+    folder = tmp_path_factory.mktemp("photos")
+    (folder / "shop [1]").mkdir()
+    sign("FRESH BREAD").save(folder / "a.jpg")
+    sign("Garden Centre").save(folder / "shop [1]" / "a.jpg")
+    sign("EXIT").save(folder / "看板.PNG", "PNG")
+    (folder / "empty.jpg").write_bytes(b"")
+    (folder / "cut.jpg").write_bytes((folder / "a.jpg").read_bytes()[:1500])
+    (folder / "page.jpg").write_text("<html>Not found</html>")
+    (folder / "a.txt").write_text("0,0,1,0,1,1,0,1,label")
+    shutil.copy(folder / "a.jpg", folder / "._a.jpg")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def convnext_folder(tmp_path_factory):
+    return tiny_convnext(tmp_path_factory.mktemp("convnext"))
+
+
+@pytest.fixture(scope="session")
+def qwen_folder(tmp_path_factory):
+    return tiny_qwen(tmp_path_factory.mktemp("qwen"))

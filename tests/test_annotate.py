@@ -1,0 +1,86 @@
+import json
+import shutil
+import subprocess
+import time
+
+import psutil
+import pytest
+from commands import assert_same, command, printed, refusal, sightread, stored
+from filelock import FileLock
+from pictures import sign
+from pyarrow import parquet
+
+from sightread.results.tables import SCHEMA
+
+
+@pytest.fixture(scope="module")
+def job(photos, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("job")
+    return folder, sightread("annotate", photos, folder / "out", "--draw", folder / "drawn")
+
+
+def test_annotate_stores_the_records_that_spot_prints(job, photos):
+    folder, done = job
+    assert_same(stored(folder / "out"), printed(sightread("spot", photos, "--json", status=1)))
+    assert parquet.read_table(folder / "out").schema == SCHEMA
+    assert "6 new, 3 unreadable" in done.stderr
+    assert not done.stdout
+    assert len(list((folder / "drawn").rglob("*.spotted.jpg"))) == 3
+
+
+def test_a_jobs_folder_can_be_scored(job, tmp_path):
+    (tmp_path / "看板.txt").write_text("118,45,202,45,202,85,118,85,EXIT")
+    assert (
+        json.loads(sightread("evaluate", tmp_path, job[0] / "out", "--json").stdout)["end_to_end"][
+            "f"
+        ]
+        == 1
+    )
+
+
+def test_a_finished_job_is_not_redone_even_with_other_pool_sizes(job, photos):
+    done = sightread("annotate", photos, job[0] / "out", "--workers", 1, "--batch-size", 2)
+    assert "0 new, 6 from an earlier run" in done.stderr
+
+
+def test_results_are_never_mixed(job, photos, tmp_path):
+    out = job[0] / "out"
+    assert "min_confidence was" in refusal("annotate", photos, out, "--set", "min_confidence=0.99")
+    assert "source was" in refusal("annotate", photos / "shop [1]", out)
+    assert "holds other files" in refusal("annotate", photos, job[0] / "drawn")
+    with FileLock(out / "_lock"):
+        assert "Another job" in refusal("annotate", photos, out, status=1)
+    newer = shutil.copytree(out, tmp_path / "newer")
+    (newer / "_sightread.json").write_text('{"format_version": 99}')
+    assert "newer sightread" in refusal("annotate", photos, newer, status=1)
+
+
+def test_a_killed_job_resumes_without_duplicates_or_redoing(tmp_path):
+    source, out, names = (
+        tmp_path / "photos",
+        tmp_path / "out",
+        [f"{index:03}.png" for index in range(80)],
+    )
+    source.mkdir()
+    for name in names:
+        sign(f"No {name[:3]}").save(source / name)
+    arguments = ("annotate", source, out, "--workers", 1, "--batch-size", 2)
+
+    driver, deadline = subprocess.Popen(command(*arguments)), time.monotonic() + 300
+    while not (any(out.glob("part-*")) and len(stored(out)) >= 20):
+        assert driver.poll() is None
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    children = psutil.Process(driver.pid).children(recursive=True)
+    driver.kill()
+    driver.wait()
+    finished = stored(out)
+    assert len(finished) < len(names)
+    for row in finished:  # if one were redone, it would now be an error row
+        (source / row["image"]).write_bytes(b"")
+
+    assert f"{len(names) - len(finished)} new" in sightread(*arguments).stderr
+    assert [(row["image"], row["error"]) for row in stored(out)] == [(name, None) for name in names]
+    assert not [
+        child for child in children if child.is_running() and child.status() != psutil.STATUS_ZOMBIE
+    ]

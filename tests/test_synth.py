@@ -1,0 +1,73 @@
+import numpy as np
+from commands import refusal, sightread
+from PIL import Image
+
+from sightread.datasets.folders import read_scenes
+from sightread.geometry.ribbons import edges
+from sightread.reading.base import Region
+from sightread.reading.spec import STACKED
+from sightread.synth import staging
+from sightread.synth.dice import Dice
+from sightread.synth.fonts import Font
+from sightread.training.reader_data import as_read
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*")}
+
+
+def test_a_seed_gives_the_same_labelled_scenes_and_nothing_is_overwritten(tmp_path):
+    for name, seed in (("a", 1), ("b", 1), ("c", 2)):
+        sightread(
+            "synth", tmp_path / name, "--count", 3, "--width", 400, "--height", 300, "--seed", seed
+        )
+    assert contents(tmp_path / "a") == contents(tmp_path / "b") != contents(tmp_path / "c")
+    scenes = read_scenes(tmp_path / "a").values()
+    assert [scene.photo.shape for scene in scenes] == [(300, 400, 3)] * 3
+    assert all(scene.labels for scene in scenes)
+    assert "holds files already" in refusal("synth", tmp_path / "a")
+
+
+def test_crops_use_the_users_words_fonts_and_backgrounds(tmp_path):
+    (tmp_path / "own.ttf").write_bytes(Font.built_in().file)
+    (tmp_path / "words.txt").write_text("zyzzyva\n")
+    (tmp_path / "walls").mkdir()
+    Image.new("RGB", (64, 64), "red").save(tmp_path / "walls/red.png")
+    own = (
+        "--fonts",
+        tmp_path,
+        "--words",
+        tmp_path / "words.txt",
+        "--backgrounds",
+        tmp_path / "walls",
+    )
+    assert (
+        "in 1 fonts" in sightread("synth", tmp_path / "out", "--crops", "--count", 30, *own).stderr
+    )
+    rows = [line.split("\t") for line in (tmp_path / "out/labels.tsv").read_text().splitlines()]
+    assert len(rows) == len(list((tmp_path / "out/images").iterdir())) == 30
+    assert sum(text.lower() == "zyzzyva" for _, text in rows) > 8
+
+
+def test_scenes_hold_text_of_every_shape_and_the_labels_say_what_is_drawn(materials, spotter):
+    scenes = [staging.scene(materials, 512, 512, Dice(seed)) for seed in range(40)]
+    words = [
+        (scene.photo, *as_read(label)) for scene in scenes for label in scene.labels if label.text
+    ]
+    tops = [edges(ribbon)[0] for _, ribbon, text in words if STACKED not in text]
+    degrees = np.abs([np.degrees(np.arctan2(*(top[-1] - top[0])[::-1])) for top in tops])
+    assert np.histogram(degrees, [0, 5, 45, 80, 100, 150, 180])[0].all()
+    assert any(len(top) > 2 for top in tops)
+    assert len(tops) < len(words)
+
+    sample = words[::4]
+    readings = spotter.reader.read_as_given([Region(photo, ribbon) for photo, ribbon, _ in sample])
+    assert (
+        np.mean(
+            [
+                one.text.upper() == text.strip().upper()
+                for one, (*_, text) in zip(readings, sample, strict=True)
+            ]
+        )
+        > 0.6
+    )

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+import torch
+from commands import printed, sightread
+from peft import LoraConfig, get_peft_model
+from pictures import box, sign
+from PIL import Image
+from tiny import SMOLVLM
+
+from sightread.config.schema import VlmReaderSettings
+from sightread.errors import SightreadError
+from sightread.images import load_photo
+from sightread.reading.answers import extract_text
+from sightread.reading.base import Region
+from sightread.reading.canvas import masked_canvas
+from sightread.reading.vlm import VlmReader, load_vlm
+
+CPU = torch.device("cpu")
+
+
+def reader_for(model, **settings):
+    return VlmReader.load(VlmReaderSettings(kind="vlm", model=str(model), **settings), "word", CPU)
+
+
+def test_the_canvas_is_the_padded_polygon_on_white():
+    diamond = np.array([[100, 50], [159, 109], [100, 168], [41, 109]], float)
+    dark = masked_canvas(np.zeros((200, 200, 3), np.uint8), diamond, 256, 5)[..., 0] == 0
+    area = 2 * 59**2 + 5 * 4 * 59 * 2**0.5 + np.pi * 5**2
+    assert dark.shape == (256, 256)
+    assert dark.sum() == pytest.approx(area * 2**2, rel=0.03)
+    assert dark[128, 2:-2].all()
+    assert not dark[:40, :40].any()
+
+
+@pytest.mark.parametrize(
+    ("answer", "text"),
+    [
+        (" BAKERY.", "BAKERY"),
+        ('The text in the image is "Open".', "Open"),
+        ("The word reads: SALE", "SALE"),
+        ("**EXIT**", "EXIT"),
+        ("U.S.A.", "U.S.A."),
+        ("1,000,000", "1,000,000"),
+        ("NO TEXTING", "NO TEXTING"),
+        ("IMAGE", "IMAGE"),
+        ("There is no text in the image.", ""),
+        ("No text", ""),
+        ("I'm sorry, I can't read this.", ""),
+        ("A red sign on a wall", ""),
+        ("SALE SALE SALE", ""),
+        ("hahahahahaha", ""),
+        ("Supercalifragilisticexpialidocious", ""),
+    ],
+)
+def test_chatter_and_repetition_are_not_text(answer, text):
+    assert extract_text(answer, aspect=4, granularity="word") == text
+
+
+def test_real_smolvlm_reads_words_alike_alone_and_in_a_batch():
+    reader = reader_for(SMOLVLM)
+    regions = [
+        Region(load_photo(sign(word)), box(70, 40, 250, 88)) for word in ("BAKERY", "Parking")
+    ]
+    together, alone = reader.read(regions), reader.read(regions[1:])
+    assert [reading.text for reading in together] == ["BAKERY", "Parking"]
+    assert 0.1 < alone[0].confidence == pytest.approx(together[1].confidence, abs=0.01)
+
+
+def test_the_qwen_preset_runs_the_real_class_and_hides_its_babble(qwen_folder, photos):
+    arguments = (
+        "spot",
+        photos / "a.jpg",
+        "--json",
+        "--config",
+        "qwen",
+        "--set",
+        f"reader.model={qwen_folder}",
+    )
+    (record,) = printed(sightread(*arguments, "--set", "min_confidence=0"))
+    assert [instance["text"] for instance in record["instances"]] == [None, None]
+
+
+@pytest.mark.parametrize("trained", [True, False])
+def test_an_adapter_changes_the_model_or_is_refused(qwen_folder, tmp_path, trained):
+    lora = LoraConfig(r=2, target_modules=["q_proj", "v_proj"], init_lora_weights=not trained)
+    get_peft_model(load_vlm(str(qwen_folder), CPU)[0], lora).save_pretrained(tmp_path)
+    if not trained:
+        with pytest.raises(SightreadError, match="changes nothing"):
+            reader_for(qwen_folder, adapter=str(tmp_path))
+        return
+    picture = [Image.new("RGB", (64, 64))]
+    assert reader_for(qwen_folder, adapter=str(tmp_path)).answer(picture) != reader_for(
+        qwen_folder
+    ).answer(picture)

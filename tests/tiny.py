@@ -1,0 +1,104 @@
+"""Real model classes at tiny sizes, with random weights, saved as the hub would hold them."""
+
+import json
+
+import timm
+import torch
+from safetensors.torch import save_file
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+
+SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
+QWEN_TOKENS = [
+    "<|endoftext|>",
+    "<|im_start|>",
+    "<|im_end|>",
+    "<|vision_start|>",
+    "<|vision_end|>",
+    "<|image_pad|>",
+    "<|video_pad|>",
+]
+QWEN_TEMPLATE = (
+    "{% for turn in messages %}<|im_start|>{{ turn.role }}\n{% for part in turn.content %}"
+    "{% if part.type == 'image' %}<|vision_start|><|image_pad|><|vision_end|>"
+    "{% else %}{{ part.text }}{% endif %}{% endfor %}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
+
+
+def tiny_convnext(folder):
+    torch.manual_seed(0)
+    sizes = {"depths": [1, 1, 1, 1], "dims": [16, 24, 32, 48]}
+    save_file(
+        timm.create_model("convnext_tiny", **sizes).state_dict(), folder / "model.safetensors"
+    )
+    normalisation = {"mean": [0.5] * 3, "std": [0.25] * 3}
+    described = {
+        "architecture": "convnext_tiny",
+        "model_args": sizes,
+        "pretrained_cfg": normalisation,
+    }
+    (folder / "config.json").write_text(json.dumps(described))
+    return folder
+
+
+def tiny_qwen(folder):
+    import transformers
+
+    torch.manual_seed(0)
+    vocabulary = {
+        byte: index for index, byte in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))
+    }
+    bytewise = Tokenizer(models.BPE(vocabulary, []))
+    bytewise.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    bytewise.decoder = decoders.ByteLevel()
+    bytewise.add_special_tokens(QWEN_TOKENS)
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=bytewise, eos_token="<|im_end|>", pad_token="<|endoftext|>"
+    )
+    pad, _, end, vision_start, vision_end, image, video = tokenizer.convert_tokens_to_ids(
+        QWEN_TOKENS
+    )
+    transformers.Qwen3VLProcessor(
+        transformers.Qwen2VLImageProcessor(
+            patch_size=16, size={"shortest_edge": 32**2, "longest_edge": 256**2}
+        ),
+        tokenizer,
+        transformers.Qwen3VLVideoProcessor(),
+        chat_template=QWEN_TEMPLATE,
+    ).save_pretrained(folder)
+    rope = {
+        "rope_type": "default",
+        "rope_theta": 10000,
+        "mrope_section": [4, 2, 2],
+        "mrope_interleaved": True,
+    }
+    config = transformers.Qwen3VLConfig(
+        text_config={
+            "vocab_size": len(tokenizer),
+            "hidden_size": 64,
+            "intermediate_size": 128,
+            "num_hidden_layers": 2,
+            "num_attention_heads": 4,
+            "num_key_value_heads": 2,
+            "head_dim": 16,
+            "rope_parameters": rope,
+            "initializer_range": 0.1,
+        },
+        vision_config={
+            "depth": 2,
+            "hidden_size": 32,
+            "intermediate_size": 64,
+            "num_heads": 2,
+            "out_hidden_size": 64,
+            "num_position_embeddings": 64,
+            "deepstack_visual_indexes": [0],
+        },
+        image_token_id=image,
+        video_token_id=video,
+        vision_start_token_id=vision_start,
+        vision_end_token_id=vision_end,
+    )
+    model = transformers.Qwen3VLForConditionalGeneration(config)
+    model.generation_config = transformers.GenerationConfig(eos_token_id=end, pad_token_id=pad)
+    model.save_pretrained(folder)
+    return folder
