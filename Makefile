@@ -2,13 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: setup models demo test lint
+.PHONY: setup models demo test wheel lint
 
 setup: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --editable '.[dev,deepspeed]'
 	touch $@
 
 # Everything that the demo and the tests download. After this they need no network.
@@ -22,6 +22,9 @@ demo: setup
 
 test: models
 	$(BIN)/python -m pytest
+
+wheel: setup
+	$(BIN)/python -m build --wheel
 
 lint: setup
 	$(BIN)/ruff check .

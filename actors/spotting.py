@@ -1,13 +1,16 @@
-"""An actor that holds a whole spotter."""
+"""The actor that turns photos into records."""
 
-from functools import cached_property
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import cv2
 import pyarrow as pa
 
+from sightread.actors.encoding import FEATURES_OF
+from sightread.actors.threads import use_threads
 from sightread.config.schema import Config
 from sightread.drawing import save_drawing
+from sightread.features.tensors import from_cell
+from sightread.records import Result
 from sightread.results.tables import to_table
 from sightread.sources import Folder
 
@@ -15,29 +18,39 @@ if TYPE_CHECKING:
     from sightread.spotter import Spotter
 
 
+@dataclass
 class SpottingActor:
-    """Photo names in, records out. Pixels never leave the process that decoded them."""
+    """Photo names in, records out. It runs the encoders itself unless their features come along."""
 
-    def __init__(
-        self, config: Config, source: Folder, drawings: Folder | None, device: str, threads: int
-    ) -> None:
-        self.config, self.source, self.drawings = config, source, drawings
-        self.device, self.threads = device, threads
-
-    @cached_property
-    def spotter(self) -> "Spotter":
-        """Loaded by the first batch: Ray passes on a batch's error, but restarts a failed actor."""
-        import torch  # the driver imports this module too, and has no use for torch
-
-        from sightread.spotter import Spotter
-
-        torch.set_num_threads(self.threads)
-        cv2.setNumThreads(self.threads)
-        return Spotter.load(self.config, device=self.device)
+    config: Config
+    source: Folder
+    drawings: Folder | None
+    device: str
+    threads: int
+    spotter: "Spotter | None" = None
 
     def __call__(self, batch: pa.Table) -> pa.Table:
-        names = batch["image"].to_pylist()
-        results = list(self.spotter.spot_named((name, self.source / name) for name in names))
+        from sightread.spotter import Spotter
+
+        encoded = "error" in batch.column_names
+        if self.spotter is None:  # not at the start, where Ray would answer an error with restarts
+            use_threads(self.threads)
+            self.spotter = Spotter.load(self.config, device=self.device, with_encoders=not encoded)
+
+        names, results, features = batch["image"].to_pylist(), [], None
+        if encoded:
+            errors = dict(zip(names, batch["error"].to_pylist(), strict=True))
+            results = [Result(image=name, error=error) for name, error in errors.items() if error]
+            features = {
+                name: {
+                    encoder: from_cell(batch[FEATURES_OF + encoder][row])
+                    for encoder in self.config.detector.encoders
+                }
+                for row, name in enumerate(names)
+                if not errors[name]
+            }
+            names = list(features)
+        results += self.spotter.spot_named(((name, self.source / name) for name in names), features)
         if self.drawings:
             for result in results:
                 save_drawing(self.source / result.image, result, self.drawings, self.config.limits)

@@ -1,30 +1,27 @@
 """Annotate a folder of photos with Ray Data, and pick up where an earlier run stopped."""
 
-import logging
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import pyarrow as pa
-import ray
-import ray.data
 
 from sightread import manifests
+from sightread.actors.encoding import InputEncoder, network_inputs
 from sightread.actors.spotting import SpottingActor
 from sightread.config.models import fetch_models, identity
 from sightread.config.schema import Config
-from sightread.errors import SightreadError, first_line
-from sightread.pipelines.pools import plan_pool
+from sightread.pipelines.capacity import FEEDER, Cluster
+from sightread.pipelines.pools import READING, actor_bytes, encoder_pools, encoders_of, whole_pool
 from sightread.pipelines.session import ray_session
+from sightread.pipelines.stages import in_batches, tables_of, through_pool
 from sightread.progress import progress_bar
 from sightread.results.store import PartWriter, read_parts
 from sightread.sources import Folder
 
-log = logging.getLogger(__name__)
-
-ACTOR_BYTES = 1.3 * 2**30  # besides its pretrained weights
-PHOTOS_PER_BATCH = {"cpu": 4, "mps": 8, "cuda": 32}
-NAMES_PER_BLOCK = 4096
+PHOTOS_PER_BATCH = 4
+PHOTOS_PER_GPU_BATCH = 32
 
 
 @dataclass(frozen=True)
@@ -48,11 +45,7 @@ class Tally:
 def annotate(job: Job, address: str | None = None) -> Tally:
     """The driver is the only writer, so a worker that outlives it cannot double a row."""
     names = job.source.photos()
-    weights = sum(
-        file.stat().st_size
-        for folder in fetch_models(job.config)
-        for file in folder.glob("*.safetensors")
-    )
+    memory = actor_bytes(fetch_models(job.config))
     with manifests.claim(job.out, "results", {"source": job.source.uri, **identity(job.config)}):
         tally, finished = Tally(), set()
         for part in read_parts(job.out, ["image", "error"]):
@@ -67,7 +60,7 @@ def annotate(job: Job, address: str | None = None) -> Tally:
             ray_session(address),
             PartWriter(job.out) as writer,
         ):
-            for table in _results(job, left, ACTOR_BYTES + 2 * weights):
+            for table in _results(job, left, memory):
                 writer.add(table)
                 tally.new += len(table)
                 tally.unreadable += len(table) - table["error"].null_count
@@ -75,36 +68,32 @@ def annotate(job: Job, address: str | None = None) -> Tally:
     return tally
 
 
-def _results(job: Job, names: list[str], actor_bytes: float) -> Iterator[pa.Table]:
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    batches = math.ceil(len(names) / (job.batch_size or min(PHOTOS_PER_BATCH.values())))
-    pool = plan_pool(nodes, job.device, actor_bytes, batches, job.workers)
-    batch_size = job.batch_size or min(
-        PHOTOS_PER_BATCH[pool.device], math.ceil(len(names) / pool.size)
-    )
-    log.info("%d photos to do, with %d %s worker(s).", len(names), pool.size, pool.device.upper())
+def _results(job: Job, names: list[str], memory: float) -> Iterator[pa.Table]:
+    config, cluster = job.config, Cluster.survey()
+    on_gpu = cluster.uses_gpus(job.device)
+    device = "cpu" if job.device == "auto" and not on_gpu else job.device
+    batch_size = job.batch_size or PHOTOS_PER_BATCH
+    # Feature maps cross between actors only where that can pay.
+    if on_gpu and (len(config.detector.pretrained) > 1 or config.placement):
+        *encoding, reading = encoder_pools(config, cluster, readers=job.workers or 0)
+    else:
+        batches = math.ceil(len(names) / batch_size)
+        encoding, reading = [], whole_pool(READING, cluster, device, memory, batches, job.workers)
+        if on_gpu and not job.batch_size:
+            batch_size = min(PHOTOS_PER_GPU_BATCH, math.ceil(len(names) / reading.size))
 
-    context = ray.data.DataContext.get_current()
-    context.enable_progress_bars = context.print_on_execution_start = False
-    logging.getLogger("ray.data").setLevel(logging.CRITICAL)
-    blocks = [
-        pa.table({"image": names[at : at + NAMES_PER_BLOCK]})
-        for at in range(0, len(names), NAMES_PER_BLOCK)
-    ]
-    results = (
-        ray.data.from_arrow(blocks)
-        .repartition(target_num_rows_per_block=batch_size)
-        .map_batches(
-            SpottingActor,
-            fn_constructor_args=(job.config, job.source, job.drawings, pool.device, pool.threads),
-            batch_size=batch_size,
-            batch_format="pyarrow",
-            compute=ray.data.ActorPoolStrategy(size=pool.size),
-            num_cpus=pool.cpus,
-            num_gpus=pool.gpus,
-        )
-    )
-    try:
-        yield from results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
-    except ray.exceptions.RayError as error:
-        raise SightreadError(first_line(error)) from error
+    with cluster.running([*encoding, reading, FEEDER]) as started:
+        photos = in_batches(pa.table({"image": names}), batch_size)
+        if encoding:
+            load = partial(network_inputs, source=job.source, config=config)
+            photos = photos.map_batches(load, batch_size=batch_size, batch_format="pyarrow")
+        for pool in encoding:
+            own = encoders_of(pool, encoding, config.detector.encoders)
+            photos = through_pool(photos, InputEncoder, pool, batch_size, config, own, device)
+        for table in tables_of(
+            through_pool(
+                photos, SpottingActor, reading, batch_size, config, job.source, job.drawings, device
+            )
+        ):
+            started()
+            yield table

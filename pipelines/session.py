@@ -9,11 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import ray
+from ray._common.utils import get_system_memory
 from ray._private import ray_constants
 
 from sightread.errors import SightreadError, first_line
 
-OBJECT_STORE_BYTES = 512 * 2**20
+OBJECT_STORE_SHARE = 0.1  # of the memory; Ray would take three times that, and the models need it
 
 
 def quiet_environment(home: Path) -> dict[str, str]:
@@ -60,7 +61,7 @@ def _embedded() -> Iterator[None]:
             ray.init(
                 address="local",
                 include_dashboard=False,
-                object_store_memory=OBJECT_STORE_BYTES,
+                object_store_memory=max(int(OBJECT_STORE_SHARE * get_system_memory()), 2**28),
                 runtime_env={"env_vars": users_home},  # for the model cache and bucket credentials
                 logging_level=logging.ERROR,
                 log_to_driver=False,
@@ -72,14 +73,14 @@ def _embedded() -> Iterator[None]:
 
 
 @contextmanager
-def ray_session(address: str | None) -> Iterator[bool]:
-    """Yields whether Ray is the embedded one. `ray job submit` names its cluster in RAY_ADDRESS."""
+def ray_session(address: str | None) -> Iterator[None]:
+    """`ray job submit` names its cluster in RAY_ADDRESS."""
     address = address or os.environ.get("RAY_ADDRESS")
     if ray.is_initialized():
-        yield False
+        yield
     elif address in (None, "", "local"):
         with _embedded():
-            yield True
+            yield
     else:
         try:
             ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
@@ -88,6 +89,6 @@ def ray_session(address: str | None) -> Iterator[bool]:
                 f"Cannot join the Ray cluster at {address}: {first_line(error)}"
             ) from error
         try:
-            yield False
+            yield
         finally:
             ray.shutdown()

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from sightread.detection.decoding import Detection
 from sightread.geometry.lines import reading_order
-from sightread.geometry.polygons import tidy
+from sightread.geometry.polygons import from_corner, tidy
 from sightread.geometry.ribbons import extent, section
 from sightread.reading.base import Reading
 from sightread.records import Instance
@@ -37,19 +37,22 @@ def assemble(
     if readings is None:
         readings, min_confidence = [Reading("", 0, detection.ribbon) for detection in detections], 0
     parts = [
-        (part, detection.score)
+        (part, detection.score, detection.contour if part is reading else None)
         for detection, reading in zip(detections, readings, strict=True)
         for part in (words_of(reading) if granularity == "word" else [reading])
     ]
     instances = [
         Instance(
-            polygon=tidy(reading.polygon, *size),
+            polygon=tidy(
+                reading.polygon if contour is None else from_corner(contour, reading.polygon[0]),
+                *size,
+            ),
             text=reading.text or None,
             confidence=round(reading.confidence, 4) if reading.text else None,
             detection_score=round(score, 4),
             line=number,
         )
-        for number, line in enumerate(reading_order([reading.polygon for reading, _ in parts]))
-        for reading, score in (parts[index] for index in line)
+        for number, line in enumerate(reading_order([reading.polygon for reading, *_ in parts]))
+        for reading, score, contour in (parts[index] for index in line)
     ]
     return [instance for instance in instances if (instance.confidence or 0) >= min_confidence]

@@ -2,13 +2,12 @@
 
 from contextlib import suppress
 from functools import cache
-from io import BytesIO
 from pathlib import PurePath
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from sightread.images import Limits, Photo, load_photo
+from sightread.images import Limits, Photo, load_photo, to_jpeg
 from sightread.records import Result
 from sightread.sources import DRAWING_SUFFIX, Folder
 
@@ -18,7 +17,7 @@ Box = tuple[float, float, float, float]
 
 
 @cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+def tag_font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     for name in ("DejaVuSans.ttf", "Arial.ttf", "arial.ttf"):  # Pillow's own has few accents
         with suppress(OSError):
             return ImageFont.truetype(name, size)
@@ -70,7 +69,10 @@ def draw(photo: Photo, result: Result, limits: Limits | None = None) -> Image.Im
         if instance.text:
             size = round(np.clip(0.6 * np.hypot(*(points[0] - points[-1])), 11 * unit, 22 * unit))
             box = _tag_box(
-                points, (pen.textlength(instance.text, _font(size)) + 4, size * 1.2), taken, canvas
+                points,
+                (pen.textlength(instance.text, tag_font(size)) + 4, size * 1.2),
+                taken,
+                canvas,
             )
             taken.append(box)
             pen.rectangle(box, colour)
@@ -78,7 +80,7 @@ def draw(photo: Photo, result: Result, limits: Limits | None = None) -> Image.Im
                 (box[0] + 2, (box[1] + box[3]) / 2),
                 instance.text,
                 "black",
-                _font(size),
+                tag_font(size),
                 anchor="lm",
             )
     return canvas
@@ -91,6 +93,4 @@ def save_drawing(photo: Photo, result: Result, folder: Folder, limits: Limits) -
         name = "/".join(
             "__" if part == ".." else part for part in path.parts if part != path.anchor
         )
-        file = BytesIO()
-        draw(photo, result, limits).save(file, "JPEG", quality=90)
-        (folder / (name + DRAWING_SUFFIX)).write_bytes(file.getvalue())
+        (folder / (name + DRAWING_SUFFIX)).write_bytes(to_jpeg(draw(photo, result, limits)))

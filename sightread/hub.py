@@ -5,6 +5,7 @@ from pathlib import Path
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import LocalEntryNotFoundError
 
+from sightread.downloads import is_remote, local_copy
 from sightread.errors import SightreadError, UsageError, first_line
 
 # Never pickles, and never code.
@@ -13,6 +14,8 @@ SAFE_FILES = ["*.safetensors", "*.json", "*.txt", "*.jinja", "*.model"]
 
 def model_folder(name: str) -> Path:
     """Where the model's files are, downloading them once. A cached model needs no network."""
+    if is_remote(name):
+        return local_copy(name)
     if (folder := Path(name).expanduser()).is_dir():
         return folder
     if folder.is_absolute() or name.startswith("."):

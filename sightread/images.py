@@ -6,12 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageOps, ImageStat, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, ImageStat, UnidentifiedImageError
 from pydantic import Field
 
-from sightread.arrays import Pixels
+from sightread.arrays import Array, Pixels
 from sightread.errors import PhotoError, first_line
 from sightread.settings import Settings
 from sightread.sources import StoredFile
@@ -55,10 +56,10 @@ def load_photo(photo: Photo, limits: Limits = DEFAULT_LIMITS) -> Pixels:
     """Height × width × 3, as a viewer shows it. Limits are checked before anything is decoded."""
     if isinstance(photo, np.ndarray):
         photo = _from_array(photo)
-    elif isinstance(photo, str | os.PathLike):
-        photo = _open(_read(Path(photo), limits), limits)
-    elif isinstance(photo, StoredFile):
-        photo = _open(_read(photo, limits), limits)
+    elif isinstance(photo, str | os.PathLike | StoredFile):
+        photo = _open(
+            read_file(photo if isinstance(photo, StoredFile) else Path(photo), limits), limits
+        )
     elif isinstance(photo, bytes):
         photo = _open(photo, limits)
     elif not isinstance(photo, Image.Image):
@@ -85,6 +86,28 @@ def load_photos(paths: Iterable[Path]) -> list[Pixels]:
         return list(threads.map(load, paths))
 
 
+def upright_transform(content: bytes) -> Array:
+    """The 3 × 3 matrix from a file's stored pixels to the photo as a viewer shows it."""
+    image = Image.open(BytesIO(content), formats=FORMATS)
+    (width, height), orientation = image.size, image.getexif().get(ExifTags.Base.Orientation)
+    x = [-1, 0, width] if orientation in (2, 3, 7, 8) else [1, 0, 0]
+    y = [0, -1, height] if orientation in (3, 4, 6, 7) else [0, 1, 0]
+    return np.array([y, x, [0, 0, 1]] if orientation in (5, 6, 7, 8) else [x, y, [0, 0, 1]], float)
+
+
+def resized(photo: Pixels, size: tuple[int, int]) -> Pixels:
+    shrinking = min(size[0] / photo.shape[1], size[1] / photo.shape[0]) < 0.9
+    return cv2.resize(photo, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
+
+
+def to_jpeg(photo: Pixels | Image.Image, quality: int = 92) -> bytes:
+    file = BytesIO()
+    (photo if isinstance(photo, Image.Image) else Image.fromarray(photo)).save(
+        file, "JPEG", quality=quality
+    )
+    return file.getvalue()
+
+
 def _damaged(error: Exception) -> PhotoError:
     return PhotoError(f"the image is cut off or damaged: {first_line(error)}")
 
@@ -97,7 +120,7 @@ def _from_array(array: Pixels) -> Image.Image:
     return Image.fromarray(array)
 
 
-def _read(file: StoredFile | Path, limits: Limits) -> bytes:
+def read_file(file: StoredFile | Path, limits: Limits) -> bytes:
     try:
         limits.check_file(file.size() if isinstance(file, StoredFile) else file.stat().st_size)
         return file.read_bytes()

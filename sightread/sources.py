@@ -105,6 +105,9 @@ class Folder:
     def __truediv__(self, name: str) -> StoredFile:
         return StoredFile(self.filesystem, f"{self.path}/{name}")
 
+    def child(self, name: str) -> "Folder":
+        return Folder(self.filesystem, f"{self.path}/{name}", f"{self.uri}/{name}")
+
     def files(self) -> list[str]:
         """Names relative to the folder, at any depth, sorted."""
         selector = fs.FileSelector(self.path, allow_not_found=True, recursive=True)
@@ -117,7 +120,7 @@ class Folder:
         except UnicodeDecodeError as error:
             raise UsageError(f"The file name {error.object!r} is not UTF-8. Rename it.") from error
 
-    def photos(self) -> list[str]:
+    def photos(self, quietly: bool = False) -> list[str]:
         photos, others = [], Counter[str]()
         for name in self.files():
             path = PurePosixPath(name)
@@ -128,7 +131,7 @@ class Folder:
                 others[suffix] += 1
             else:
                 photos.append(name)
-        if others:
+        if others and not quietly:
             kinds = ", ".join(f"{count} {kind}" for kind, count in others.most_common())
             log.info("Passed over files in %s that are not photos: %s.", self.uri, kinds)
         if not photos:

@@ -11,6 +11,7 @@ from sightread.config.models import fetch_models
 from sightread.config.schema import Config
 from sightread.detection.detector import Detector
 from sightread.devices import choose_device
+from sightread.encoders.ensemble import Features
 from sightread.errors import PhotoError
 from sightread.images import Photo, load_photo
 from sightread.loading import load_detector, load_reader
@@ -32,6 +33,7 @@ class Spotter:
         *,
         overrides: Mapping[str, object] | None = None,
         device: str = "auto",
+        with_encoders: bool = True,
     ) -> "Spotter":
         """From a preset, a YAML file or a trained folder. `overrides` has the keys of `--set`."""
         if not isinstance(config, Config):
@@ -40,7 +42,7 @@ class Spotter:
             raise TypeError("Give overrides to load_config, or a name in place of the Config.")
         place = choose_device(device)
         fetch_models(config)
-        return cls(load_detector(config, place), load_reader(config, place), config)
+        return cls(load_detector(config, place, with_encoders), load_reader(config, place), config)
 
     def spot(self, photo: Photo) -> Result:
         """A path, bytes, a PIL image or an RGB array. An unreadable one sets the result's `error`."""
@@ -55,12 +57,17 @@ class Spotter:
             for index, photo in enumerate(photos)
         )
 
-    def spot_named(self, photos: Iterable[tuple[str, Photo]]) -> Iterator[Result]:
+    def spot_named(
+        self, photos: Iterable[tuple[str, Photo]], features: Mapping[str, Features] | None = None
+    ) -> Iterator[Result]:
+        """A spotter without encoders needs each photo's `features`, by its name."""
         for batch in self._batches(photos):
             readable = [
                 (name, pixels) for name, pixels in batch if not isinstance(pixels, PhotoError)
             ]
-            results = self._spot_batch(readable)
+            results = self._spot_batch(
+                readable, [features[name] for name, _ in readable] if features else None
+            )
             for name, pixels in batch:
                 yield (
                     Result(image=name, error=str(pixels))
@@ -68,12 +75,20 @@ class Spotter:
                     else next(results)
                 )
 
-    def _spot_batch(self, photos: list[tuple[str, Pixels]]) -> Iterator[Result]:
+    def _spot_batch(
+        self, photos: list[tuple[str, Pixels]], features: list[Features] | None
+    ) -> Iterator[Result]:
         found = list(
-            zip(photos, self.detector.detect([pixels for _, pixels in photos]), strict=True)
+            zip(
+                photos,
+                self.detector.detect([pixels for _, pixels in photos], features),
+                strict=True,
+            )
         )
         regions = [
-            Region(pixels, one.ribbon) for (_, pixels), detections in found for one in detections
+            Region(pixels, one.ribbon, one.contour)
+            for (_, pixels), detections in found
+            for one in detections
         ]
         readings = iter(self.reader.read(regions) if self.reader else ())
         for (name, pixels), detections in found:

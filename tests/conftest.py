@@ -5,10 +5,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from pictures import sign
-from tiny import tiny_convnext, tiny_qwen
+from tiny import tiny_config, tiny_convnext, tiny_qwen
 
 from sightread import Spotter
+from sightread.sources import Folder
 from sightread.synth.materials import Materials
+from sightread.synth.writing import write_scenes
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -56,3 +58,15 @@ def convnext_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def qwen_folder(tmp_path_factory):
     return tiny_qwen(tmp_path_factory.mktemp("qwen"))
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory, convnext_folder, qwen_folder):
+    return tiny_config(tmp_path_factory.mktemp("tiny"), convnext_folder, qwen_folder)
+
+
+@pytest.fixture(scope="session")
+def dataset(tmp_path_factory, materials):
+    folder = tmp_path_factory.mktemp("dataset")
+    list(write_scenes(Folder.at(folder), 12, (320, 256), materials, seed=0))
+    return folder

@@ -3,7 +3,7 @@ import shutil
 import pytest
 from safetensors.numpy import save_file
 
-from sightread.config.loading import load_config, parse_overrides, preset_names
+from sightread.config.loading import load_config, parse_overrides, preset_names, recipe_names
 from sightread.config.models import fetch_models
 from sightread.errors import SightreadError, UsageError
 from sightread.weights.files import locate
@@ -13,14 +13,14 @@ def with_set(*assignments, name="default"):
     return load_config(name, parse_overrides(assignments))
 
 
-@pytest.mark.parametrize("name", preset_names())
+@pytest.mark.parametrize("name", preset_names() + recipe_names())
 def test_every_preset_is_valid(name):
-    assert load_config(name).detector.spec().kernels == 6
+    assert load_config(name).detector.kernels == 6
 
 
 def test_overrides_reach_nested_settings_and_the_weights_own():
     config = with_set("detector.min_score=0.5", "limits.megapixels=1e1", "reader=null")
-    assert (config.detector.spec().decoding.min_score, config.limits.megapixels, config.reader) == (
+    assert (config.detector.min_score, config.limits.megapixels, config.reader) == (
         0.5,
         10,
         None,

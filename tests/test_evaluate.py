@@ -9,6 +9,7 @@ from pictures import box
 
 from sightread import Instance, Result
 from sightread.alphabet import LATIN
+from sightread.datasets.folders import read_labels
 from sightread.datasets.polygon_files import format_labels, parse_labels
 from sightread.datasets.scenes import Label
 from sightread.errors import UsageError
@@ -129,3 +130,24 @@ def test_evaluate_scores_json_lines_and_counts_an_unpredicted_photo_as_missed(tm
 
     predictions.write_text(Result(image="other.jpg").model_dump_json())
     assert "names differ" in refusal("evaluate", tmp_path, predictions)
+
+
+def test_total_text_and_ctw1500_labels_are_read(tmp_path):
+    numbers = ",".join(map(str, range(28)))
+    (tmp_path / "poly_gt_a.txt").write_text(
+        "x: [[10 50\n 52 12]], y: [[5 7 30 28]], ornt: [u'c'], transcriptions: [u\"JOE'S\"]\n"
+        "x: [[1 2 3]], y: [[4 5 6]], ornt: [u'#'], transcriptions: [u'#']\n"
+    )
+    (tmp_path / "b.txt").write_text(f"{numbers},####Open, daily\n{numbers},#######\n")
+    (tmp_path / "c.xml").write_text(
+        f"<Annotataions><image file='c.jpg'><box><label> A &amp; B </label><segs> {numbers} </segs></box></image></Annotataions>"
+    )
+    found = {
+        key: [(len(label.polygon), label.text) for label in labels]
+        for key, labels in read_labels(tmp_path).items()
+    }
+    assert found == {
+        "a": [(4, "JOE'S"), (3, None)],
+        "b": [(14, "Open, daily"), (14, None)],
+        "c": [(14, "A & B")],
+    }

@@ -66,7 +66,7 @@ def test_perfect_kernels_part_touching_words_and_give_back_their_outlines():
     ]
     depth, _ = targets(labels, 256, 128, stride=2)
     kernels = (depth > np.array(kernel_depths(6, 0.4))[:, None, None]).astype(np.float32)
-    found = decode(kernels, Decoding(), 2, np.array([2, 2]))
+    found = decode(kernels, Decoding(), (256, 128))
     assert (
         len(found)
         == len(match(labels, [Label(one.ribbon, "") for one in found], min_iou=0.85).pairs)

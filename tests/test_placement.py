@@ -1,65 +1,75 @@
-import os
-from pathlib import Path
+import logging
 
 import pytest
-import ray
-from ray._private import ray_constants
 
+from sightread.config.loading import load_config
 from sightread.errors import UsageError
-from sightread.pipelines.pools import plan_pool
-from sightread.pipelines.session import ray_session
+from sightread.pipelines import capacity
+from sightread.pipelines.capacity import FEEDER, Cluster, Pool
+from sightread.pipelines.pools import encoder_pools, whole_pool
 
 GIB = 2**30
+HEAD, FOUR_GPUS = {"memory": GIB}, {"CPU": 16, "GPU": 4, "memory": 256 * GIB}
 
 
 @pytest.mark.parametrize(
     ("nodes", "actor_gib", "batches", "expected"),
     [
-        ([{"CPU": 2, "memory": 16 * GIB}], 1.5, 100, (2, "cpu", 1, 0)),
-        ([{"CPU": 16, "memory": 8 * GIB}], 1.5, 100, (4, "cpu", 4, 0)),
-        ([{"CPU": 8, "memory": 64 * GIB}], 1.5, 1, (1, "cpu", 8, 0)),
-        (
-            [{"memory": GIB}, {"CPU": 16, "GPU": 2, "memory": 128 * GIB}],
-            1.5,
-            100,
-            (8, "cuda", 2, 0.25),
-        ),
-        ([{"CPU": 16, "GPU": 2, "memory": 128 * GIB}], 35, 100, (2, "cuda", 8, 1)),
+        ([{"CPU": 1, "memory": 16 * GIB}], 1.5, 100, (1, 1, 0)),
+        ([{"CPU": 2, "memory": 16 * GIB}], 1.5, 100, (2, 1, 0)),
+        ([{"CPU": 16, "memory": 8 * GIB}], 1.5, 100, (4, 4, 0)),
+        ([{"CPU": 8, "memory": 64 * GIB}], 1.5, 1, (1, 8, 0)),
+        ([HEAD, FOUR_GPUS], 1.5, 100, (16, 1, 0.25)),
+        ([FOUR_GPUS], 35, 100, (4, 4, 1)),
     ],
 )
-def test_pools_are_sized_from_the_machines_and_leave_a_core_free(
-    nodes, actor_gib, batches, expected
+def test_pools_are_sized_from_the_machines_and_fit_them(nodes, actor_gib, batches, expected):
+    pool = whole_pool("work", Cluster(nodes), "auto", actor_gib * GIB, batches, None)
+    with Cluster(nodes).running([pool, FEEDER]):
+        assert (pool.size, pool.threads, pool.gpus) == expected
+
+
+@pytest.mark.parametrize(
+    ("gpus", "placement", "sam", "others"),
+    [
+        (6, {}, (1, 1), (1, 1)),
+        (8, {}, (3, 1), (1, 1)),
+        (2, {}, (1, 0.333), (1, 0.333)),
+        (4, {"sam": {"workers": 3, "gpus": 1}}, (3, 1), (1, 0.2)),
+        (1, {"sam": {"gpus": 0.5}}, (1, 0.5), (1, 0.1)),
+    ],
+)
+def test_each_encoder_gets_its_own_gpu_or_a_share_and_sam_gets_the_spare_ones(
+    gpus, placement, sam, others
 ):
-    pool = plan_pool(nodes, "auto", actor_gib * GIB, batches)
-    assert (pool.size, pool.device, pool.threads, pool.gpus) == expected
-    assert pool.size * pool.cpus <= nodes[-1]["CPU"] - 1
+    cluster = Cluster([{"CPU": 8, "GPU": gpus}])
+    pools = encoder_pools(load_config("mevl-stp", {"placement": placement}), cluster)
+    claims = {pool.name: (pool.size, pool.gpus) for pool in pools}
+    with cluster.running([*pools, FEEDER]):
+        assert claims.pop("sam") == sam
+        assert list(claims.values()) == [others] * 5
 
 
-def test_a_gpu_that_is_not_there_is_refused_at_once():
+def test_a_plan_that_can_never_fit_is_refused_with_what_it_needs():
     with pytest.raises(UsageError, match="needs a GPU"):
-        plan_pool([{"CPU": 2}], "cuda", GIB, 10)
+        Cluster([{"CPU": 2}]).uses_gpus("cuda")
+    pools = [Pool("sam", 3, 0, gpus=0.6)]  # 1.8 in all, but no GPU holds two
+    with (
+        pytest.raises(UsageError, match=r"3 × 0\.6 GPU for sam.*at most 2 GPU"),
+        Cluster([{"GPU": 2}]).running(pools),
+    ):
+        pass
 
 
-def test_the_embedded_ray_is_started_quiet_and_leaves_the_users_home_alone(monkeypatch, tmp_path):
-    """Ray is never started here, so that a mistake in these settings cannot make it call out."""
-    for name in [name for name in os.environ if name.startswith("RAY_")]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setattr(ray_constants, "ENABLE_RAY_CLUSTER", True)
-    seen = {}
-
-    def init(**options):
-        seen.update(os.environ, **options, clustered=ray_constants.ENABLE_RAY_CLUSTER)
-        seen["knows_its_cloud"] = (Path.home() / "ray_bootstrap_config.yaml").exists()
-
-    monkeypatch.setattr(ray, "init", init)
-    with ray_session(None):
-        assert Path.home() == tmp_path
-    assert seen["knows_its_cloud"]
-    assert not seen["clustered"]
-    assert seen["RAY_USAGE_STATS_ENABLED"] == seen["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] == "0"
-    assert seen["RAY_USAGE_STATS_REPORT_URL"].startswith("http://127.0.0.1:")
-    assert len(seen["RAY_AUTH_TOKEN"]) == 64
-    assert seen["runtime_env"]["env_vars"]["HOME"] == str(tmp_path)
-    assert not any(tmp_path.iterdir())
-    assert "RAY_AUTH_TOKEN" not in os.environ
+def test_an_autoscaling_cluster_is_waited_for_aloud(caplog, monkeypatch):
+    monkeypatch.setattr(capacity.log, "handlers", [caplog.handler])
+    cluster = Cluster([HEAD], largest=[HEAD, FOUR_GPUS, FOUR_GPUS])
+    pools = encoder_pools(load_config("mevl-stp"), cluster)
+    with caplog.at_level(logging.INFO, "sightread"), cluster.running([*pools, FEEDER]):
+        assert "Waiting for the cluster to grow from 0 GPU" in caplog.text
+        assert "1 × 1 GPU for sam" in caplog.text
+    with (
+        pytest.raises(UsageError, match="at most 8 GPU"),
+        cluster.running([Pool("training", 9, 1, 1)]),
+    ):
+        pass

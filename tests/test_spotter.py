@@ -11,7 +11,8 @@ from PIL import Image
 
 from sightread import Instance, Result, Spotter
 from sightread.assembly import words_of
-from sightread.datasets.folders import read_labels, read_scenes
+from sightread.datasets.folders import read_labels
+from sightread.datasets.labelled import read_scenes
 from sightread.datasets.scenes import Label
 from sightread.evaluation.scores import score
 from sightread.images import load_photo

@@ -2,14 +2,14 @@ import numpy as np
 from commands import refusal, sightread
 from PIL import Image
 
-from sightread.datasets.folders import read_scenes
+from sightread.datasets.labelled import read_scenes
 from sightread.geometry.ribbons import edges
 from sightread.reading.base import Region
 from sightread.reading.spec import STACKED
 from sightread.synth import staging
 from sightread.synth.dice import Dice
 from sightread.synth.fonts import Font
-from sightread.training.reader_data import as_read
+from sightread.training.strips import as_read
 
 
 def contents(folder):

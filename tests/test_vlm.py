@@ -4,7 +4,6 @@ import torch
 from commands import printed, sightread
 from peft import LoraConfig, get_peft_model
 from pictures import box, sign
-from PIL import Image
 from tiny import SMOLVLM
 
 from sightread.config.schema import VlmReaderSettings
@@ -88,7 +87,7 @@ def test_an_adapter_changes_the_model_or_is_refused(qwen_folder, tmp_path, train
         with pytest.raises(SightreadError, match="changes nothing"):
             reader_for(qwen_folder, adapter=str(tmp_path))
         return
-    picture = [Image.new("RGB", (64, 64))]
+    picture = [np.zeros((64, 64, 3), np.uint8)]
     assert reader_for(qwen_folder, adapter=str(tmp_path)).answer(picture) != reader_for(
         qwen_folder
     ).answer(picture)

@@ -102,3 +102,96 @@ def tiny_qwen(folder):
     model.generation_config = transformers.GenerationConfig(eos_token_id=end, pad_token_id=pad)
     model.save_pretrained(folder)
     return folder
+
+
+def tiny_open_clip(folder, **vision):
+    from open_clip.model import _build_vision_tower
+
+    torch.manual_seed(0)
+    tower = _build_vision_tower(32, vision)
+    state = {f"visual.{name}": tensor for name, tensor in tower.state_dict().items()}
+    folder.mkdir()
+    save_file(state, folder / "open_clip_model.safetensors")
+    described = {
+        "model_cfg": {"embed_dim": 32, "vision_cfg": vision},
+        "preprocess_cfg": {"mean": [0.5] * 3, "std": [0.5] * 3},
+    }
+    (folder / "open_clip_config.json").write_text(json.dumps(described))
+    return folder
+
+
+def tiny_config(folder, convnext, qwen):
+    """MEVL-STP with all six encoders, its local branch and Qwen3-VL, as a YAML file."""
+    import transformers
+
+    torch.manual_seed(0)
+    small = {"hidden_size": 32, "num_hidden_layers": 4, "num_attention_heads": 2}
+    transformers.Dinov2Model(transformers.Dinov2Config(**small, image_size=56)).save_pretrained(
+        folder / "dinov2"
+    )
+    vision = {
+        **small,
+        "image_size": 128,
+        "output_channels": 32,
+        "window_size": 4,
+        "global_attn_indexes": [1, 3],
+        "initializer_range": 0.1,
+    }
+    transformers.SamModel(transformers.SamConfig(vision_config=vision)).save_pretrained(
+        folder / "sam"
+    )
+    from_timm = {"timm_model_pretrained": False, "timm_proj": "linear"}
+    encoders = {
+        "clip": (
+            tiny_open_clip(
+                folder / "clip", image_size=64, layers=4, width=32, head_width=16, patch_size=16
+            ),
+            64,
+        ),
+        "siglip": (
+            tiny_open_clip(
+                folder / "siglip",
+                image_size=160,
+                timm_model_name="test_vit3",
+                timm_pool="map",
+                **from_timm,
+            ),
+            160,
+        ),
+        "eva-clip": (
+            tiny_open_clip(
+                folder / "eva",
+                image_size=224,
+                timm_model_name="eva02_tiny_patch14_224",
+                timm_pool="token",
+                **from_timm,
+            ),
+            224,
+        ),
+        "dinov2": (folder / "dinov2", 70),
+        "sam": (folder / "sam", 128),
+        "convnext": (convnext, 256),
+    }
+    short = {"batch": 4, "micro_batch": 2, "validations": 2, "learning_rate": 1e-3}
+    settings = {
+        "extends": "mevl-stp",
+        "detector": {
+            "size": 256,
+            "widths": [32],
+            "encoders": {
+                name: {"model": str(model), "size": size}
+                for name, (model, size) in encoders.items()
+            },
+        },
+        "reader": {"model": str(qwen), "canvas": 64},
+        "training": {
+            "views": 2,
+            "held_out": 0.25,
+            "precision": "float32",
+            "detector": short,
+            "joint": short,
+            "reader": short | {"lora_dropout": 0},
+        },
+    }
+    (folder / "tiny.yaml").write_text(json.dumps(settings))
+    return folder / "tiny.yaml"

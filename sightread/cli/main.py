@@ -8,9 +8,12 @@ import typer
 
 from sightread.cli.annotate import annotate
 from sightread.cli.evaluate import evaluate
+from sightread.cli.explain import explain
+from sightread.cli.features import features
 from sightread.cli.spot import spot
 from sightread.cli.synth import synth
 from sightread.cli.terminal import StandardError
+from sightread.cli.train import train
 from sightread.errors import SightreadError, UsageError, first_line
 
 app = typer.Typer(
@@ -20,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (spot, annotate, evaluate, synth):
+for command in (spot, annotate, evaluate, synth, features, train, explain):
     app.command()(command)
 
 

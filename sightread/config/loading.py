@@ -12,12 +12,22 @@ from pydantic import ValidationError
 
 from sightread.config.messages import explain
 from sightread.config.schema import Config
+from sightread.detection.spec import DetectorSpec
+from sightread.downloads import is_remote, joined, local_copy
 from sightread.errors import UsageError
+from sightread.manifests import read_manifest
+from sightread.sources import Folder
 from sightread.textfiles import read_text
+from sightread.weights.files import locate, read_spec
 
 PRESETS = Path(__file__).parents[1] / "configs"
 FOLDER_FILE = "config.yaml"
-PATH_KEYS = ("weights", "encoders", "model", "adapter")
+DETECTOR_FILE, READER_FILE, ADAPTER_FOLDER = OWN_FILES = (
+    "detector.safetensors",
+    "reader.safetensors",
+    "adapter",
+)
+PATH_KEYS = ("weights", "model", "adapter", "fonts")
 Tree = dict[str, Any]
 
 
@@ -25,15 +35,22 @@ def preset_names() -> list[str]:
     return sorted(path.stem for path in PRESETS.glob("*.yaml"))
 
 
+def recipe_names() -> list[str]:
+    return sorted(path.stem for path in PRESETS.glob("recipes/*.yaml"))
+
+
 def load_config(
     name: str | os.PathLike[str] = "default", overrides: Mapping[str, object] | None = None
 ) -> Config:
     """`overrides` has dotted keys: `{"reader.model": "…"}`."""
-    tree = _read_tree(_locate(name, Path()), ())
+    tree = _remote_tree(str(name)) if is_remote(name) else _read_tree(_locate(name, Path()), ())
     for key, value in (overrides or {}).items():
         for part in reversed(key.split(".")):
             value = {part: value}
         tree = _merged(tree, _anchored(value, Path.cwd()))
+    detector = tree.get("detector")
+    if isinstance(detector, dict) and isinstance(weights := detector.get("weights"), str):
+        tree["detector"] = _merged(read_spec(locate(weights), DetectorSpec).model_dump(), detector)
     try:
         return Config.model_validate(tree)
     except ValidationError as error:
@@ -60,11 +77,21 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, object]:
 def _locate(name: str | os.PathLike[str], beside: Path) -> Path:
     if name in preset_names():
         return PRESETS / f"{name}.yaml"
+    if name in recipe_names():
+        return PRESETS / f"recipes/{name}.yaml"
     path = beside / Path(name).expanduser()
+    if path.is_dir():
+        read_manifest(Folder.at(path))  # refuses what a newer release wrote
+        if not (path / FOLDER_FILE).exists():
+            raise UsageError(
+                f"{name} holds no {FOLDER_FILE}. Name a folder that `train` has written."
+            )
+        return path / FOLDER_FILE
     if path.exists():
-        return path / FOLDER_FILE if path.is_dir() else path
+        return path
     near = "".join(
-        f" Did you mean '{match}'?" for match in get_close_matches(str(name), preset_names(), 1)
+        f" Did you mean '{match}'?"
+        for match in get_close_matches(str(name), preset_names() + recipe_names(), 1)
     )
     raise UsageError(f"'{name}' is no file, folder or preset ({', '.join(preset_names())}).{near}")
 
@@ -102,7 +129,20 @@ def _read_tree(path: Path, children: tuple[Path, ...]) -> Tree:
         raise UsageError(f"{path} must hold settings, one `key: value` a line.")
     parent = tree.pop("extends", "default")
     base = _read_tree(_locate(str(parent), path.parent), (*children, path)) if parent else {}
-    return _merged(base, _anchored(tree, path.parent))
+    return dict(_merged(base, _anchored(tree, path.parent)))
+
+
+def _remote_tree(uri: str) -> Tree:
+    """A trained folder's own files are named by their URIs, for each worker to fetch."""
+    tree = _read_tree(_locate(local_copy(uri), Path()), ())
+    for settings in (tree.get("detector"), tree.get("reader")):
+        for key in ("weights", "adapter"):
+            if (
+                isinstance(settings, dict)
+                and (name := Path(str(settings.get(key))).name) in OWN_FILES
+            ):
+                settings[key] = joined(uri, name)
+    return tree
 
 
 def _anchored(value: Any, folder: Path, key: str = "") -> Any:

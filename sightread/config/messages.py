@@ -2,32 +2,38 @@
 
 from collections.abc import Iterator
 from difflib import get_close_matches
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
 KINDS = ("compact", "vlm")  # pydantic puts these into an error's path
 
 
-def _keys(annotation: Any, prefix: str = "") -> Iterator[str]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+def _keys(annotation: Any, near: list[str], prefix: tuple[str, ...] = ()) -> Iterator[str]:
+    """Every setting. Where the user chooses a name, as of an encoder, it is taken from `near`."""
+    if get_origin(annotation) in (dict, tuple):
+        prefix = (*prefix, near[len(prefix)] if len(near) > len(prefix) + 1 else "NAME")
+    elif isinstance(annotation, type) and issubclass(annotation, BaseModel):
         for name, field in annotation.model_fields.items():
-            yield prefix + name
-            yield from _keys(field.annotation, f"{prefix}{name}.")
+            yield ".".join((*prefix, name))
+            yield from _keys(field.annotation, near, (*prefix, name))
     for inner in get_args(annotation):
-        yield from _keys(inner, prefix)
+        yield from _keys(inner, near, prefix)
 
 
 def explain(error: ValidationError, model: type[BaseModel]) -> str:
     problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-    key = ".".join(str(part) for part in problem["loc"] if part not in KINDS)
-    keys = list(_keys(model))
-    if problem["type"] == "extra_forbidden":
-        if key in keys:
+    parts = [str(part) for part in problem["loc"] if part not in KINDS]
+    key, keys = ".".join(parts), list(_keys(model, parts))
+    match problem["type"]:
+        case "extra_forbidden" if key in keys:
             return f"'{key}' is a setting of another kind of reader. Set reader.kind first."
-        elsewhere = [known for known in keys if known.endswith(f".{problem['loc'][-1]}")]
-        nearest = elsewhere or get_close_matches(key, keys, 1, cutoff=0)
-        return f"There is no setting '{key}'. Did you mean '{nearest[0]}'?"
-    if problem["type"] == "missing":
-        return f"The setting '{key}' is missing. Give it with --set {key}=VALUE."
+        case "extra_forbidden":
+            elsewhere = [known for known in keys if known.endswith(f".{parts[-1]}")]
+            nearest = get_close_matches(key, elsewhere or keys, 1, cutoff=0)
+            return f"There is no setting '{key}'. Did you mean '{nearest[0]}'?"
+        case "missing":
+            return f"The setting '{key}' is missing. Give it with --set {key}=VALUE."
+        case "value_error":
+            return f"The {key or 'config'} is not valid: {problem['ctx']['error']}."
     return f"The setting '{key}' cannot be {problem['input']!r}. {problem['msg']}."

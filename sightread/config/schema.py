@@ -1,37 +1,23 @@
 """Every setting that a user can change."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from sightread.config.training import Training
 from sightread.detection.spec import DetectorSpec
-from sightread.errors import UsageError
 from sightread.images import Limits
 from sightread.settings import Settings
-from sightread.weights.files import locate, read_spec
 
 
-class DetectorSettings(Settings):
-    """Whatever is null comes from the weights."""
+class DetectorSettings(DetectorSpec):
+    """Whatever a config leaves unsaid comes from the weights."""
 
-    weights: str
-    encoders: tuple[str, ...] | None = None  # other hub names or folders for the same encoders
-    megapixels: float | None = Field(None, gt=0, le=64)
-    min_score: float | None = Field(None, ge=0, le=1)
+    weights: str | None
 
+    @property
     def spec(self) -> DetectorSpec:
-        spec = read_spec(locate(self.weights), DetectorSpec)
-        if self.encoders is not None:
-            if len(self.encoders) != len(spec.encoders):
-                names = ", ".join(encoder.model for encoder in spec.encoders)
-                raise UsageError(
-                    f"detector.encoders needs one name or folder for each of: {names}."
-                )
-            pairs = zip(spec.encoders, self.encoders, strict=True)
-            spec = spec.replace(encoders=[encoder.replace(model=model) for encoder, model in pairs])
-        if self.min_score is not None:
-            spec = spec.replace(decoding=spec.decoding.replace(min_score=self.min_score))
-        return spec.replace(megapixels=self.megapixels or spec.megapixels)
+        return DetectorSpec.model_validate(self.model_dump(exclude={"weights"}))
 
 
 class CompactReaderSettings(Settings):
@@ -46,6 +32,7 @@ class VlmReaderSettings(Settings):
     prompt: str = Field(
         "What text is written in this image? Answer with the text only.", min_length=1
     )
+    crop: Literal["polygon", "box", "photo"] = "polygon"
     canvas: int = Field(256, ge=32, le=2048)
     padding: int = Field(5, ge=0, le=100)
     batch_size: int = Field(16, gt=0)
@@ -54,8 +41,24 @@ class VlmReaderSettings(Settings):
 ReaderSettings = Annotated[CompactReaderSettings | VlmReaderSettings, Field(discriminator="kind")]
 
 
+class PoolSettings(Settings):
+    """One encoder's actors. What is null is chosen from the cluster."""
+
+    workers: int | None = Field(None, gt=0)
+    gpus: float | None = Field(None, gt=0, le=1)  # of each actor
+
+
 class Config(Settings):
     detector: DetectorSettings
     reader: ReaderSettings | None
     min_confidence: float = Field(ge=0, le=1)
     limits: Limits = Limits()
+    placement: dict[str, PoolSettings] = Field(default_factory=dict)
+    training: Training = Training()
+
+    @model_validator(mode="after")
+    def _places_known_encoders(self) -> Self:
+        if unknown := self.placement.keys() - self.detector.pretrained:
+            known = ", ".join(self.detector.pretrained)
+            raise ValueError(f"placement names {min(unknown)}, and the encoders are {known}")
+        return self

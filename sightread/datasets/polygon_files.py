@@ -14,6 +14,7 @@ from sightread.errors import UsageError
 
 Format = Literal["icdar2015", "polygons"]
 DONT_CARE = "###"
+CTW1500_NUMBERS = 28  # its test labels put #### before the text
 NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)
 WRITTEN_NUMBER = re.compile(r"\s*\d{1,3}(,\d{2,3}|(,\d{3})+)[,.]?\d{0,2}\s*")
 # As spreadsheets save text with a comma or a quote in it. Other quotes belong to the text.
@@ -47,6 +48,8 @@ def _parse_line(line: str, form: Format, need_text: bool) -> Label:
         raise ValueError("expected x,y pairs and the text, with commas between")
     coordinates = [float(field) for field in fields[:count]]
     text = ",".join(fields[count:]).strip()
+    if count == CTW1500_NUMBERS:
+        text = text.removeprefix("####")
     if QUOTED.fullmatch(text):
         text = text[1:-1].replace('""', '"')
     if not all(map(math.isfinite, coordinates)):

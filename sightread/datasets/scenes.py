@@ -15,6 +15,11 @@ class Label:
     polygon: Points
     text: str | None
 
+    @property
+    def is_word(self) -> bool:
+        """Whether there is something to read in it."""
+        return bool(self.text) and len(self.polygon) > 2
+
     def transformed(self, homography: Array) -> "Label":
         points = np.asarray(self.polygon, float)[None]
         return Label(cv2.perspectiveTransform(points, homography)[0], self.text)

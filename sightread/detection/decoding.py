@@ -14,39 +14,60 @@ from sightread.geometry.ribbons import pad
 
 @dataclass(frozen=True)
 class Detection:
-    """A ribbon in the photo's pixels. Which way it reads is a guess until a reader has seen it."""
+    """In the photo's pixels. Which way the ribbon reads is a guess until a reader has seen it."""
 
     ribbon: Points
     score: float
+    contour: Points | None = None  # where the settings ask for it in place of the ribbon
+
+    @property
+    def outline(self) -> Points:
+        return self.ribbon if self.contour is None else self.contour
 
 
-def decode(probabilities: Array, settings: Decoding, stride: int, scale: Array) -> list[Detection]:
-    """`probabilities` is K × H × W, smallest kernel first; `scale` takes its x and y to the photo's."""
-    text = probabilities[-1] > settings.text_threshold
-    kernels = (probabilities > settings.kernel_threshold) & text
-    kernels[-1] = text
-    instances = expand(kernels)
+def instance_map(probabilities: Array, settings: Decoding, until: int | None = None) -> Array:
+    """K × H × W, smallest kernel first, to H × W instance numbers after `until` kernels, or all."""
+    kernels = probabilities > settings.kernel_threshold
+    kernels[0] = (probabilities[0] > settings.seed_threshold) & kernels[-1]
+    return expand((kernels & kernels[-1])[:until])
 
+
+def decode(
+    probabilities: Array, settings: Decoding, photo_size: tuple[int, int]
+) -> list[Detection]:
+    instances = instance_map(probabilities, settings)
+    scale = np.divide(photo_size, instances.shape[::-1])
     pixels = np.flatnonzero(instances)
     pixels = pixels[np.argsort(instances.ravel()[pixels], kind="stable")]
     ends = np.bincount(instances.ravel()[pixels]).cumsum()
     detections = []
     for own in np.split(pixels, ends[1:-1]):
-        if len(own) * stride**2 < max(settings.min_area, 1):
+        if len(own) < max(settings.min_area, 1):
             continue
         score = float(probabilities[-1].ravel()[own].mean())
         if score >= settings.min_score:
-            detections.append(Detection(_ribbon(*np.divmod(own, text.shape[1])) * scale, score))
+            contour = _contour(*np.divmod(own, instances.shape[1])) * scale
+            # A contour runs through pixel centres, a little inside the mask.
+            ribbon = pad(fit_ribbon(contour), 0.15 * scale.mean(), 0.25 * scale.mean())
+            detections.append(Detection(ribbon, score, _simplified(contour, settings.simplify)))
     return detections
 
 
-def _ribbon(rows: Array, columns: Array) -> Points:
-    """Outlined at twice the size, so that a mask one cell thick still has an inside."""
+def _contour(rows: Array, columns: Array) -> Points:
+    """Traced at twice the size, so that a mask one cell thick still has an inside."""
     top, left = rows.min(), columns.min()
     mask = np.zeros((rows.max() - top + 1, columns.max() - left + 1), np.uint8)
     mask[rows - top, columns - left] = 1
     contours, _ = cv2.findContours(
         mask.repeat(2, 0).repeat(2, 1), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
     )
-    outline = (max(contours, key=len)[:, 0] + 0.5) / 2 + (left, top)
-    return pad(fit_ribbon(outline), 0.15, 0.25)  # a contour runs through pixel centres
+    contour: Points = (max(contours, key=len)[:, 0] + 0.5) / 2 + np.array([left, top])
+    return contour
+
+
+def _simplified(contour: Points, tolerance: float | None) -> Points | None:
+    if tolerance is None:
+        return None
+    contour = contour.astype(np.float32)
+    simple = cv2.approxPolyDP(contour, tolerance * cv2.arcLength(contour, True), True)[:, 0]
+    return (simple if len(simple) > 2 else contour).astype(float)

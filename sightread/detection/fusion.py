@@ -4,6 +4,7 @@ Features climb from stride 4 to the coarsest level, taking in each frozen map on
 back down with channel attention at every merge. Norms are per pixel, so no photo affects another.
 """
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -11,10 +12,16 @@ from timm.layers import LayerNorm2d, SqueezeExcite
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sightread.detection.spec import OUTPUT_STRIDE
 from sightread.encoders.base import Level
 
 FINEST_STRIDE = 4
-OUTPUT_STRIDE = 2  # each cell predicts 2 × 2 values: a small word's kernel is thinner than a cell
+
+
+def _depth(level: Level, count: int) -> int:
+    """The pyramid level nearest to its stride. Handcrafted features are few, and go in the middle."""
+    stride = 16 if level.local else level.stride
+    return min(max(round(math.log2(stride / FINEST_STRIDE)), 0), count - 1)
 
 
 class Residual(nn.Sequential):
@@ -47,7 +54,7 @@ class Merge(nn.Module):
 class Fusion(nn.Module):
     def __init__(self, levels: Sequence[Level], widths: Sequence[int], kernels: int) -> None:
         super().__init__()
-        self.depths = [(level.stride // FINEST_STRIDE).bit_length() - 1 for level in levels]
+        self.depths = [_depth(level, len(widths)) for level in levels]
         self.inlets = nn.ModuleList(
             nn.Sequential(LayerNorm2d(level.channels), nn.Conv2d(level.channels, widths[depth], 1))
             for level, depth in zip(levels, self.depths, strict=True)
@@ -57,6 +64,7 @@ class Fusion(nn.Module):
         )
         self.blocks = nn.ModuleList(Residual(width) for width in widths[1:])
         self.merges = nn.ModuleList(Merge(a, b) for a, b in pairwise(widths))
+        # Each cell predicts 2 × 2 values, since a small word's kernel is thinner than a cell.
         repeat = FINEST_STRIDE // OUTPUT_STRIDE
         last = nn.Conv2d(widths[0], kernels * repeat**2, 3, padding=1)
         assert last.bias is not None
@@ -69,15 +77,17 @@ class Fusion(nn.Module):
         """One map for each level, to B × kernels × H/2 × W/2 logits, smallest kernel first."""
         taken = [inlet(features) for inlet, features in zip(self.inlets, maps, strict=True)]
 
-        def frozen(depth: int) -> list[Tensor]:
-            return [
-                features for features, at in zip(taken, self.depths, strict=True) if at == depth
-            ]
+        def joined(features: Tensor, depth: int) -> Tensor:
+            for other, at in zip(taken, self.depths, strict=True):
+                if at == depth and other is not features:
+                    if other.shape != features.shape:  # from an encoder with a size of its own
+                        other = functional.interpolate(other, features.shape[2:], mode="bilinear")
+                    features = features + other
+            return features
 
-        first, *others = frozen(0)
-        pyramid = [sum(others, first)]
+        pyramid = [joined(taken[self.depths.index(0)], 0)]
         for depth, (reduce, block) in enumerate(zip(self.reductions, self.blocks, strict=True), 1):
-            pyramid.append(block(sum(frozen(depth), reduce(pyramid[-1]))))
+            pyramid.append(block(joined(reduce(pyramid[-1]), depth)))
         fused = pyramid.pop()
         for merge in list(self.merges)[::-1]:
             fused = merge(pyramid.pop(), fused)

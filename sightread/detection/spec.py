@@ -1,37 +1,94 @@
 """What travels with a detector's weights."""
 
-from typing import Literal
+import math
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from sightread.settings import Settings
 
+SIZE_STEP = 32
+OUTPUT_STRIDE = 2  # every head predicts at half the input's size
+EncoderName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_-]*$")]
+
 
 class EncoderSpec(Settings):
-    kind: Literal["convnext"] = "convnext"
-    model: str = "timm/convnext_tiny.fb_in22k_ft_in1k"
-    stages: tuple[int, ...] = (1, 2, 3)
+    kind: Literal["convnext", "open_clip", "dinov2", "sam", "handcrafted"]
+    model: str | None = None  # a hub name or a folder
+    size: int | None = Field(None, ge=16, le=4096)  # the square that it sees; null for the input
+    stages: tuple[Annotated[int, Field(ge=1, le=4)], ...] = Field((2, 3, 4), min_length=1)
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.kind != "handcrafted" and not self.model:
+            raise ValueError("it needs a model")
+        if self.kind != "convnext" and not self.size:
+            raise ValueError("it needs a size")
+        return self
 
 
 class Decoding(Settings):
     """How kernel probabilities become instances."""
 
-    text_threshold: float = Field(0.5, gt=0, lt=1)
+    seed_threshold: float = Field(0.5, gt=0, lt=1)  # of the smallest kernel
     kernel_threshold: float = Field(0.5, gt=0, lt=1)
-    min_area: float = Field(30, ge=0)  # in pixels of the network's input
-    min_score: float = Field(0.85, ge=0, le=1)
+    min_area: float = Field(8, ge=0)  # in pixels of the kernel maps
+    min_score: float = Field(0.8, ge=0, le=1)
+    # Douglas-Peucker's tolerance as a share of the perimeter; null fits a smooth ribbon instead.
+    simplify: float | None = Field(None, gt=0, lt=1)
 
 
-class DetectorSpec(Settings):
-    network: Literal["fusion"] = "fusion"
-    encoders: tuple[EncoderSpec, ...] = Field((EncoderSpec(),), min_length=1)
-    widths: tuple[int, ...] = (64, 96, 128, 128, 128)  # at strides 4, 8, 16 and so on
+class DetectorSpec(Decoding):
+    network: Literal["fusion", "pyramid"] = "fusion"
+    encoders: dict[EncoderName, EncoderSpec] = Field(min_length=1)
+    # fusion: channels at strides 4, 8, 16 and so on. pyramid: its one width.
+    widths: tuple[Annotated[int, Field(ge=16, multiple_of=8)], ...] = Field(
+        (64, 96, 128, 128, 128), min_length=1
+    )
     granularity: Literal["word", "line"] = "word"
-    kernels: int = Field(6, ge=1)
-    megapixels: float = Field(0.93, gt=0)  # larger photos are scaled down to this
-    max_zoom: float = Field(2, ge=1)  # smaller ones are scaled up, by this at most
-    decoding: Decoding = Decoding()
+    kernels: int = Field(6, ge=1, le=16)
+    size: int | None = Field(
+        None, gt=0, le=4096, multiple_of=SIZE_STEP
+    )  # squash photos to a square
+    megapixels: float = Field(0.93, gt=0, le=64)  # otherwise larger photos are scaled down to this,
+    max_zoom: float = Field(2, ge=1)  # and smaller ones up, by this at most
+
+    @field_validator("encoders", mode="before")
+    @classmethod
+    def _without_nulls(cls, encoders: object) -> object:
+        """`encoders.sam: null` leaves one out."""
+        if isinstance(encoders, dict):
+            return {name: spec for name, spec in encoders.items() if spec is not None}
+        return encoders
+
+    @model_validator(mode="after")
+    def _buildable(self) -> Self:
+        specs = self.encoders.values()
+        if self.network == "pyramid" and (not self.size or self.size % 128):
+            raise ValueError("the pyramid needs a size that is a multiple of 128")
+        if all(spec.kind == "handcrafted" for spec in specs):
+            raise ValueError("it needs at least one pretrained encoder")
+        first = next(iter(specs))
+        fine = first.kind == "convnext" and 1 in first.stages and not first.size
+        if self.network == "fusion" and not fine:
+            raise ValueError("fusion's first encoder must be a convnext with stage 1 and no size")
+        return self
+
+    @property
+    def pretrained(self) -> dict[str, EncoderSpec]:
+        return {name: spec for name, spec in self.encoders.items() if spec.model}
 
     @property
     def smallest_ratio(self) -> float:
         return 0.4 if self.granularity == "word" else 0.7
+
+    def input_size(self, width: int, height: int) -> tuple[int, int]:
+        """A function of the photo alone: padding to a batch's size would change its result."""
+        if self.size:
+            return self.size, self.size
+        zoom = min(math.sqrt(self.megapixels * 1e6 / (width * height)), self.max_zoom)
+        longest = int(self.megapixels * 1e6 / SIZE_STEP**2) + 1
+        columns, rows = (
+            min(max(round(side * zoom / SIZE_STEP), 1), longest) for side in (width, height)
+        )
+        return columns * SIZE_STEP, rows * SIZE_STEP

@@ -35,7 +35,7 @@ def targets(labels: Sequence[Label], width: int, height: int, stride: int) -> Ar
         polygon = (label.polygon / stride).astype(np.float32)
         if (polygon.max(axis=0) < 0).any() or (polygon.min(axis=0) > depth.shape[::-1]).any():
             continue
-        if label.text is None:
+        if not label.is_word:
             ignored.append(polygon)
         else:
             _draw(polygon, depth, weight)

@@ -41,12 +41,12 @@ def match(truths: Sequence[Label], predictions: Sequence[Label], min_iou: float 
     close = overlaps > min_iou * (shapely.area(true)[:, None] + areas - overlaps)
 
     free, pairs = counted.copy(), []
-    for row in np.flatnonzero(cared):
-        for column in np.flatnonzero(close[row] & free)[:1]:
+    for row in np.flatnonzero(cared).tolist():
+        for column in np.flatnonzero(close[row] & free)[:1].tolist():
             free[column] = False
             pairs.append((truths[row], predictions[column]))
     return Matching(
-        [truths[row] for row in np.flatnonzero(cared)],
-        [predictions[column] for column in np.flatnonzero(counted)],
+        [truths[row] for row in np.flatnonzero(cared).tolist()],
+        [predictions[column] for column in np.flatnonzero(counted).tolist()],
         pairs,
     )

@@ -123,3 +123,18 @@ def fit_ribbon(outline: Points) -> Points:
     ribbon = from_edges(*(frame.leave(start + at * length + shear * y, y) for y in sides))
     heading = np.diff(edges(ribbon)[0], axis=0)[(count - 1) // 2]
     return ribbon if heading[0] >= 0 else half_turn(ribbon)
+
+
+def _is_ribbon(polygon: Points) -> bool:
+    """Whether the points run clockwise, half along one side and half back along the other."""
+    if len(polygon) % 2:
+        return False
+    top, bottom = edges(polygon)
+    forward, down = np.diff(top + bottom, axis=0), (bottom - top)[1:]
+    clockwise = (forward[:, 0] * down[:, 1] > forward[:, 1] * down[:, 0]).all()
+    return bool(clockwise and lengths(bottom - top).max() < 3 * lengths(bottom - top).min())
+
+
+def as_ribbon(polygon: Points) -> Points:
+    """A polygon that is a ribbon already keeps its direction."""
+    return polygon if _is_ribbon(polygon) else fit_ribbon(polygon)

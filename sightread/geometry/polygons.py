@@ -6,6 +6,13 @@ import shapely
 from sightread.arrays import Points
 
 
+def from_corner(outline: Points, corner: Points) -> Points:
+    """Clockwise on the screen, from the point nearest to `corner`."""
+    if not shapely.LinearRing(outline).is_ccw:  # with y down, shapely's sense is reversed
+        outline = outline[::-1]
+    return np.roll(outline, -np.abs(outline - corner).sum(axis=1).argmin(), axis=0)
+
+
 def tidy(polygon: Points, width: int, height: int) -> list[tuple[float, float]]:
     """Simple, inside the photo and to a tenth of a pixel, from the same first corner."""
     points = polygon.clip(0, (width, height)).round(1)
@@ -13,7 +20,5 @@ def tidy(polygon: Points, width: int, height: int) -> list[tuple[float, float]]:
         hull = shapely.multipoints(points).convex_hull
         if not hull.area:
             hull = hull.buffer(0.5).envelope.intersection(shapely.box(0, 0, width, height))
-        # With y pointing down, shapely's anticlockwise is clockwise on the screen.
-        points = shapely.get_coordinates(shapely.orient_polygons(hull))[:-1].round(1)
-        points = np.roll(points, -np.abs(points - polygon[0]).sum(axis=1).argmin(), axis=0)
+        points = from_corner(shapely.get_coordinates(hull)[:-1], polygon[0]).round(1)
     return [(x, y) for x, y in points.tolist()]

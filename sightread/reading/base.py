@@ -11,6 +11,7 @@ from sightread.arrays import Pixels, Points
 class Region:
     photo: Pixels
     ribbon: Points
+    contour: Points | None = None  # the detector's own outline, where it is not the ribbon
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from sightread.arrays import Array, Pixels, Points
+from sightread.config.schema import VlmReaderSettings
 
 
 def canvas_transform(polygon: Points, size: int, padding: int) -> Array:
@@ -35,3 +36,25 @@ def masked_canvas(photo: Pixels, polygon: Points, size: int, padding: int) -> Pi
         255
     )
     return canvas
+
+
+def canvas_for(photo: Pixels, polygon: Points, settings: VlmReaderSettings) -> Pixels:
+    """The paper's masked crop, or one of the two that its ablation compares with it."""
+    size, padding = settings.canvas, settings.padding
+    if settings.crop == "polygon":
+        return masked_canvas(photo, polygon, size, padding)
+    if settings.crop == "box":
+        return masked_canvas(photo, _box(polygon.min(axis=0), polygon.max(axis=0)), size, padding)
+    whole = _box(np.zeros(2), np.array(photo.shape[1::-1]))
+    outline = cv2.transform(polygon[None].astype(float), canvas_transform(whole, size, 0))
+    return cv2.polylines(
+        masked_canvas(photo, whole, size, 0),
+        [outline.round().astype(np.int32)],
+        True,
+        (255, 0, 0),
+        2,
+    )
+
+
+def _box(low: Points, high: Points) -> Points:
+    return np.array([low, (high[0], low[1]), high, (low[0], high[1])], float)

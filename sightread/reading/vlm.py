@@ -5,11 +5,11 @@ from typing import Any
 
 import torch
 from peft import PeftModel
-from PIL import Image
 from torch import Tensor
 from transformers import AutoModelForImageTextToText, AutoProcessor
 from transformers.utils import logging as transformers_logging
 
+from sightread.arrays import Pixels
 from sightread.config.schema import VlmReaderSettings
 from sightread.devices import has_bfloat16
 from sightread.errors import SightreadError, first_line
@@ -17,7 +17,7 @@ from sightread.geometry.ribbons import extent
 from sightread.hub import model_folder
 from sightread.reading.answers import extract_text
 from sightread.reading.base import Reading, Region
-from sightread.reading.canvas import masked_canvas
+from sightread.reading.canvas import canvas_for
 
 MOST_TOKENS = {"word": 24, "line": 64}
 
@@ -43,9 +43,9 @@ def load_vlm(name: str, device: torch.device) -> tuple[Any, Any]:
     return model.eval(), processor
 
 
-def _with_adapter(model: Any, name: str) -> Any:
+def load_adapter(model: Any, name: str, trainable: bool = False) -> Any:
     try:
-        adapted = PeftModel.from_pretrained(model, model_folder(name))
+        adapted = PeftModel.from_pretrained(model, model_folder(name), is_trainable=trainable)
     except (OSError, ValueError, RuntimeError) as error:
         raise SightreadError(
             f"The adapter {name} does not fit this model: {first_line(error)}"
@@ -55,12 +55,20 @@ def _with_adapter(model: Any, name: str) -> Any:
         raise SightreadError(
             f"The adapter {name} changes nothing in this model. Was it trained for another?"
         )
-    return adapted.merge_and_unload()
+    return adapted
+
+
+def user_turn(prompt: str) -> dict[str, Any]:
+    return {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": prompt}]}
 
 
 def question(processor: Any, prompt: str) -> str:
-    turn = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": prompt}]}
-    return str(processor.apply_chat_template([turn], add_generation_prompt=True))
+    return str(processor.apply_chat_template([user_turn(prompt)], add_generation_prompt=True))
+
+
+def end_tokens(model: Any, processor: Any) -> list[int]:
+    ends = model.generation_config.eos_token_id or processor.tokenizer.eos_token_id
+    return ends if isinstance(ends, list) else [ends]
 
 
 class VlmReader:
@@ -70,8 +78,7 @@ class VlmReader:
         self.model, self.processor = model, processor
         self.settings, self.granularity = settings, granularity
         self.question = question(processor, settings.prompt)
-        ends = model.generation_config.eos_token_id or processor.tokenizer.eos_token_id
-        self.ends = torch.tensor(ends).view(-1)
+        self.ends = torch.tensor(end_tokens(model, processor))
 
     @classmethod
     def load(
@@ -79,16 +86,17 @@ class VlmReader:
     ) -> "VlmReader":
         model, processor = load_vlm(settings.model, device)
         if settings.adapter:
-            model = _with_adapter(model, settings.adapter)
+            model = load_adapter(model, settings.adapter).merge_and_unload()
         return cls(model, processor, settings, granularity)
 
     def read(self, regions: Sequence[Region]) -> list[Reading]:
         readings = []
-        size, padding = self.settings.canvas, self.settings.padding
         for start in range(0, len(regions), self.settings.batch_size):
             batch = regions[start : start + self.settings.batch_size]
+            outlines = [one.ribbon if one.contour is None else one.contour for one in batch]
             canvases = [
-                Image.fromarray(masked_canvas(r.photo, r.ribbon, size, padding)) for r in batch
+                canvas_for(one.photo, outline, self.settings)
+                for one, outline in zip(batch, outlines, strict=True)
             ]
             for region, (answer, confidence) in zip(batch, self.answer(canvases), strict=True):
                 sides = extent(region.ribbon)
@@ -97,11 +105,11 @@ class VlmReader:
         return readings
 
     @torch.inference_mode()
-    def answer(self, pictures: Sequence[Image.Image]) -> list[tuple[str, float]]:
+    def answer(self, pictures: Sequence[Pixels]) -> list[tuple[str, float]]:
         """Greedy answers with their probabilities. One that does not end is empty."""
         inputs = self.processor(
             text=[self.question] * len(pictures),
-            images=[[picture] for picture in pictures],
+            images=[[torch.tensor(picture).permute(2, 0, 1)] for picture in pictures],
             padding=True,
             return_tensors="pt",
         ).to(self.model.device, self.model.dtype)
@@ -127,5 +135,7 @@ class VlmReader:
             ends = torch.isin(tokens, self.ends).nonzero()
             length = int(ends[0]) if len(ends) else 0
             text = self.processor.tokenizer.decode(tokens[:length], skip_special_tokens=True)
-            answers.append((text, float(certainty[: length + 1].prod())))
+            # Whether to end with a full stop is a doubt about manners, not about the text.
+            counted = length - text.endswith(".") if length else 1
+            answers.append((text, float(certainty[:counted].prod())))
         return answers

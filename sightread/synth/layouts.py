@@ -161,7 +161,7 @@ def _flourish(line: Line, dice: Dice) -> Line:
     """Bullets, bars, rules or a ring, hard against a line: they are not to be read as letters."""
     first, last = edges(line.labels[0].polygon), edges(line.labels[-1].polygon)
     reach, size = int(line.size), line.size
-    ink = np.zeros(np.add(line.ink.shape, 2 * reach), np.uint8)
+    ink = np.zeros([side + 2 * reach for side in line.ink.shape], np.uint8)
     corner, pen = (
         np.array([line.x - reach, line.y - reach]),
         int(size * dice.uniform(0.04, 0.16)) + 1,

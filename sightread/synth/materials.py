@@ -1,6 +1,5 @@
 """What synthetic photos are made from: fonts, words and backgrounds."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,7 +35,7 @@ class Materials:
     ) -> "Materials":
         """Without arguments: the machine's fonts, a short word list and generated textures."""
         if fonts is None:
-            found = load_fonts([Path(os.path.expanduser(folder)) for folder in SYSTEM_FONTS])
+            found = load_fonts([Path(folder).expanduser() for folder in SYSTEM_FONTS])
             found.append(Font.built_in())
         else:
             found = load_fonts([fonts])

@@ -108,7 +108,7 @@ class Stage:
     def __init__(self, scene: Scene, materials: Materials, dice: Dice) -> None:
         self.photo, self.labels = scene.photo.copy(), list(scene.labels)
         self.materials, self.dice = materials, dice
-        self.taken = np.zeros(self.photo.shape[:2], np.uint8)
+        self.taken = np.zeros((self.photo.shape[0], self.photo.shape[1]), np.uint8)
         for label in self.labels:
             cv2.rectangle(self.taken, cv2.boundingRect(label.polygon.astype(np.float32)), 1, -1)
 

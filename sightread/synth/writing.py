@@ -2,27 +2,18 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from io import BytesIO
 from os import cpu_count
 
-from PIL import Image
-
-from sightread.arrays import Pixels
 from sightread.datasets.polygon_files import format_labels
 from sightread.errors import UsageError
 from sightread.geometry.ribbons import extent, straighten
+from sightread.images import to_jpeg
 from sightread.sources import Folder
 from sightread.synth import staging
 from sightread.synth.dice import Dice
 from sightread.synth.materials import Materials
 
 CROP_HEIGHT = 48
-
-
-def _jpeg(pixels: Pixels) -> bytes:
-    file = BytesIO()
-    Image.fromarray(pixels).save(file, "JPEG", quality=92)
-    return file.getvalue()
 
 
 def check_empty(out: Folder) -> None:
@@ -38,7 +29,7 @@ def write_scenes(
     def write(index: int) -> str:
         scene, name = staging.scene(materials, *size, Dice(f"{seed}/{index}")), f"scene_{index:06}"
         (out / f"labels/{name}.txt").write_bytes(format_labels(scene.labels).encode())
-        (out / f"images/{name}.jpg").write_bytes(_jpeg(scene.photo))
+        (out / f"images/{name}.jpg").write_bytes(to_jpeg(scene.photo))
         return name
 
     with ThreadPoolExecutor(min(cpu_count() or 1, 4)) as threads:
@@ -58,7 +49,7 @@ def write_crops(out: Folder, count: int, materials: Materials, seed: int) -> Ite
             crop = straighten(
                 scene.photo, label.polygon, round(length * zoom), round(height * zoom)
             )
-            (out / name).write_bytes(_jpeg(crop))
+            (out / name).write_bytes(to_jpeg(crop))
             rows.append(f"{name}\t{label.text}\n")
             yield name
     (out / "labels.tsv").write_bytes("".join(rows).encode())

@@ -1,84 +1,77 @@
-"""The training loop, in one process."""
+"""The one training loop. Every worker runs it."""
 
-import logging
-import time
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Protocol
+import math
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import count
+from typing import Any
 
-import cv2
 import torch
-from pydantic import BaseModel, Field
-from torch import Tensor, nn
+from torch import Tensor
 
+from sightread.config.training import Schedule
 from sightread.errors import SightreadError
-from sightread.settings import Settings
-from sightread.training.optimiser import Optimiser
-from sightread.weights.tensors import write_weights
+from sightread.training.run import Run
+from sightread.training.task import Task
 
-log = logging.getLogger(__name__)
-
-
-class Schedule(Settings):
-    """A run ends after `steps` or `minutes`, whichever comes first, with the rate at zero."""
-
-    steps: int = Field(1_000_000, gt=0)
-    minutes: float = Field(1e6, gt=0)
-    batch: int = Field(gt=0)
-    learning_rate: float = Field(2e-3, gt=0)
-    weight_decay: float = Field(0.05, ge=0)
-    warm_up_steps: int = Field(100, gt=0)
-    validations: int = Field(6, gt=0)
-    loaders: int = Field(0, ge=0)  # processes that prepare data
-    reuse: float = Field(1, ge=1)  # how often the reader sees each strip
-    compile: bool = False
+# From the first step to do, each step's losses. They are computed as they are drawn.
+Steps = Callable[[int], Iterator[Iterable[Tensor]]]
 
 
-class Training(Protocol):
-    @property
-    def trained(self) -> nn.Module: ...
-    @property
-    def spec(self) -> BaseModel: ...
-    def losses(self, schedule: Schedule) -> Iterator[Tensor]: ...
-    def validate(self) -> float: ...
+def rate(step: int, steps: int, schedule: Schedule) -> float:
+    """The share of the full learning rate at a step, counted from 0."""
+    warm_up = math.ceil(schedule.warm_up * steps)
+    if step < warm_up:
+        return (step + 1) / warm_up
+    if schedule.decay == "linear":
+        return min((1 - step / steps) / 0.7, 1)
+    return (1 + math.cos(math.pi * (step - warm_up) / (steps - warm_up))) / 2
 
 
-def single_threaded(worker: int) -> None:
-    cv2.setNumThreads(0)
+def numbered_steps(task: Task[Any], first: int) -> Iterator[Iterable[Tensor]]:
+    """Step s is samples s × batch and on, shared among the workers and prepared a step ahead."""
+    schedule, training = task.schedule, task.config.training
+
+    def losses(groups: list[list[Future[Any]]]) -> Iterator[Tensor]:
+        for group in groups:
+            samples = [sample.result() for sample in group]
+            yield (
+                task.loss(samples) / schedule.batch if samples else 0 * task.loss([task.sample(0)])
+            )
+
+    with ThreadPoolExecutor(training.loaders) as threads:
+
+        def prepare(step: int) -> list[list[Future[Any]]]:
+            numbers = range(step * schedule.batch, (step + 1) * schedule.batch)
+            groups = task.team.share(numbers, schedule.micro_batch)
+            return [[threads.submit(task.sample, number) for number in group] for group in groups]
+
+        ahead = prepare(first)
+        for step in count(first):
+            groups, ahead = ahead, prepare(step + 1)
+            torch.manual_seed(
+                hash((training.seed, step, task.team.rank))
+            )  # dropout, after a resume too
+            yield losses(groups)
 
 
-def fit(training: Training, schedule: Schedule, out: Path) -> float:
-    """Train, writing the weights to `out` at each validation. Returns the last validation's score."""
-    network = training.trained.train()
-    optimiser = Optimiser(network, schedule.weight_decay)
-    started = reported = time.monotonic()
-    validated, recent = 0, []
-    for step, loss in enumerate(training.losses(schedule), 1):
-        seconds = time.monotonic() - started
-        done = min(max(step / schedule.steps, seconds / 60 / schedule.minutes), 1)
-        network.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
-        nn.utils.clip_grad_norm_(network.parameters(), 2)
-        optimiser.step(
-            schedule.learning_rate * min(step / schedule.warm_up_steps, 1, (1 - done) / 0.7)
-        )
-        recent.append(loss.detach())
-
-        validating = int(done * schedule.validations) > validated
-        if validating or time.monotonic() - reported > 20:
-            mean = torch.stack(recent).mean()
-            if not mean.isfinite():
-                raise SightreadError(
-                    f"The loss is not finite at step {step}. Lower the learning rate."
-                )
-            log.info("step %d, %.0f s, %.0f%%: loss %.4f", step, seconds, 100 * done, mean)
-            reported, recent = time.monotonic(), []
-        if validating:
-            validated = int(done * schedule.validations)
-            write_weights(out, network.eval(), training.spec)
-            score = training.validate()
-            log.info("step %d: validation %.4f", step, score)
-            network.train()
-        if done == 1:
-            break
-    return score
+def fit(task: Task[Any], run: Run, source: Steps | None = None) -> None:
+    """Train from wherever `run` stopped to its last step."""
+    engine = task.engine()
+    if not run.resume(engine):
+        run.note_baseline(task.metric, task.validate())
+    source = source or (lambda first: numbered_steps(task, first))
+    every = math.ceil(run.steps / task.schedule.validations)
+    for step, losses in zip(range(run.step, run.steps), source(run.step), strict=False):
+        share = rate(step, run.steps, task.schedule)
+        loss = float(task.team.total(engine.update(losses, share)))
+        if not math.isfinite(loss):
+            raise SightreadError(
+                f"The loss is not finite at step {step + 1}. Lower the learning rate."
+            )
+        run.note_step(step + 1, loss, share * task.schedule.learning_rate)
+        if run.step % every == 0 or run.step == run.steps:
+            if run.note_score(task.validate()):
+                with engine.whole_weights():
+                    run.keep(task.export)
+            run.checkpoint(engine)

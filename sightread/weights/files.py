@@ -6,6 +6,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 
+from sightread.downloads import is_remote, local_copy
 from sightread.errors import SightreadError, UsageError, first_line
 
 FORMAT_VERSION = 1
@@ -13,7 +14,9 @@ Spec = TypeVar("Spec", bound=BaseModel)
 
 
 def locate(name: str) -> Path:
-    """A shipped file by its name, or any file by its path."""
+    """A shipped file by its name, or any file by its path or URI."""
+    if is_remote(name):
+        return local_copy(name)
     shipped = Path(__file__).parent / f"{name}.safetensors"
     path = (
         shipped

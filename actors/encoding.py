@@ -1,0 +1,101 @@
+"""Actors that hold frozen encoders, and the tasks that feed them."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import ray
+
+from sightread.actors.threads import use_threads
+from sightread.config.schema import Config
+from sightread.errors import PhotoError
+from sightread.features.tensors import from_cell, to_column
+from sightread.images import load_photo, resized
+from sightread.sources import Folder
+
+if TYPE_CHECKING:
+    from sightread.encoders.ensemble import Ensemble
+    from sightread.features.store import Store
+    from sightread.features.views import LiveViews
+
+FEATURES_OF = "features of "
+
+
+@dataclass
+class _Encoders:
+    config: Config
+    names: list[str]
+    device: str
+    threads: int
+
+    @cached_property
+    def ensemble(self) -> "Ensemble":
+        from sightread.devices import choose_device
+        from sightread.encoders.ensemble import Ensemble
+
+        use_threads(self.threads)
+        return Ensemble(
+            {name: self.config.detector.encoders[name] for name in self.names},
+            choose_device(self.device),
+        )
+
+
+def network_inputs(batch: pa.Table, source: Folder, config: Config) -> pa.Table:
+    """Adds each photo at the detector's input size, or the error that keeps it from being read."""
+    inputs, errors = [], list[str | None]()
+    for name in batch["image"].to_pylist():
+        try:
+            photo = load_photo(source / name, config.limits)
+            inputs.append(
+                [resized(photo, config.detector.input_size(photo.shape[1], photo.shape[0]))]
+            )
+            errors.append(None)
+        except PhotoError as error:
+            inputs.append([])
+            errors.append(str(error))
+    return batch.append_column("input", to_column(inputs, "uint8")).append_column(
+        "error", pa.array(errors, pa.string())
+    )
+
+
+class InputEncoder(_Encoders):
+    """Adds a column of features for each of its encoders."""
+
+    def __call__(self, batch: pa.Table) -> pa.Table:
+        inputs = [from_cell(cell) for cell in batch["input"]]
+        found = iter(self.ensemble.features([photo for row in inputs for photo in row]))
+        features = [next(found) if row else {} for row in inputs]
+        for name in self.names:
+            batch = batch.append_column(
+                FEATURES_OF + name,
+                to_column([photo.get(name, []) for photo in features], "float16"),
+            )
+        return batch
+
+
+def write_views(batch: pa.Table, store: "Store", views: "LiveViews") -> pa.Table:
+    for shard in batch["shard"].to_pylist():
+        store.write_views(shard, views)
+    return batch
+
+
+class StoreEncoder(_Encoders):
+    """Writes its encoders' shards, and adds where each ran."""
+
+    def __init__(
+        self, store: "Store", config: Config, names: list[str], device: str, threads: int
+    ) -> None:
+        super().__init__(config, names, device, threads)
+        self.store = store
+
+    def __call__(self, batch: pa.Table) -> pa.Table:
+        for shard in batch["shard"].to_pylist():
+            self.store.write_features(shard, self.ensemble)
+        gpu = os.environ.get("CUDA_VISIBLE_DEVICES") if self.device != "cpu" else None
+        node = ray.get_runtime_context().get_node_id()[:8]
+        place = f"{f'GPU {gpu}' if gpu else self.ensemble.device.type.upper()} of node {node}"
+        for name in self.names:
+            batch = batch.append_column(f"place of {name}", pa.array([place] * len(batch)))
+        return batch

@@ -1,0 +1,10 @@
+"""Ray limits each process to one thread, whatever it claims."""
+
+import cv2
+
+
+def use_threads(count: int) -> None:
+    import torch  # a driver imports the actors too, and may have no use for torch
+
+    torch.set_num_threads(count)
+    cv2.setNumThreads(count)

@@ -1,0 +1,5 @@
+# Ablation: without the texture encoder.
+extends: ctw1500.yaml
+detector:
+  encoders:
+    convnext: null

@@ -1,0 +1,2 @@
+# MEVL-STP on ICDAR 2015: the same schedule, on words.
+extends: total-text.yaml

@@ -1,0 +1,117 @@
+"""Fill a feature store with Ray Data. Only shard numbers travel; each stage reads and writes files."""
+
+import logging
+import shutil
+from collections import defaultdict
+from contextlib import ExitStack
+from functools import partial
+
+import pyarrow as pa
+from rich.filesize import decimal
+
+from sightread import manifests
+from sightread.actors.encoding import StoreEncoder, write_views
+from sightread.config.models import fetch_encoders
+from sightread.config.schema import Config
+from sightread.datasets.labelled import open_dataset
+from sightread.errors import SightreadError
+from sightread.features.sizes import bytes_needed
+from sightread.features.store import ENCODER_KIND, KIND, Store, store_settings
+from sightread.features.views import LiveViews, checked_views
+from sightread.pipelines.capacity import FEEDER, Cluster
+from sightread.pipelines.pools import actor_bytes, encoder_pools, encoders_of, whole_pool
+from sightread.pipelines.session import ray_session
+from sightread.pipelines.stages import in_batches, tables_of, through_pool
+from sightread.progress import progress_bar
+from sightread.sources import Folder
+
+log = logging.getLogger(__name__)
+
+
+def compute_features(
+    dataset: str,
+    out: Folder,
+    config: Config,
+    device: str = "auto",
+    workers: int | None = None,
+    address: str | None = None,
+) -> Store:
+    """Computes only what the store lacks: the rest of a stopped run, or an added encoder."""
+    photos = open_dataset(dataset, config.limits)
+    fetch_encoders(config)
+    views = checked_views(photos, config)
+    store = Store(out, store_settings(photos, views), tuple(config.detector.encoders))
+    with ExitStack() as claims:
+        claims.enter_context(manifests.claim(out, KIND, store.settings))
+        for name, spec in config.detector.encoders.items():
+            claims.enter_context(
+                manifests.claim(store.dataset(name), ENCODER_KIND, spec.model_dump(mode="json"))
+            )
+        missing = {
+            name: shards for name in (None, *store.encoders) if (shards := store.missing(name))
+        }
+        if missing:
+            _check_disk(store, list(missing), config)
+            with ray_session(address):
+                _fill(store, views, missing, device, workers)
+    return store
+
+
+def _check_disk(store: Store, datasets: list[str | None], config: Config) -> None:
+    sizes = {name or "views": bytes_needed(store, name, config) for name in datasets}
+    total = sum(sizes.values())
+    log.info(
+        "This needs about %s of disk: %s.",
+        decimal(total),
+        ", ".join(f"{name} {decimal(size)}" for name, size in sizes.items()),
+    )
+    if store.folder.is_local and total > (free := shutil.disk_usage(store.folder.path).free):
+        raise SightreadError(
+            f"{store.folder.uri} has only {decimal(free)} free. Make room, or lower training.views."
+        )
+
+
+def _fill(
+    store: Store,
+    views: LiveViews,
+    missing: dict[str | None, list[int]],
+    device: str,
+    workers: int | None,
+) -> None:
+    config, cluster = views.config, Cluster.survey()
+    names, shards = [name for name in missing if name], sorted(set().union(*missing.values()))
+    pools = encoder_pools(config, cluster, only=names) if cluster.uses_gpus(device) else []
+    if names and not pools:
+        device = "cpu" if device == "auto" else device
+        pools = [
+            whole_pool(
+                ", ".join(names),
+                cluster,
+                device,
+                actor_bytes(fetch_encoders(config, names)),
+                len(shards),
+                workers,
+            )
+        ]
+
+    places = defaultdict[str, set[str]](set)
+    with (
+        cluster.running([*pools, FEEDER]) as started,
+        progress_bar("Encoding shards", store.shards, store.shards - len(shards)) as advance,
+    ):
+        work = in_batches(pa.table({"shard": shards}), 1)
+        if None in missing:
+            work = work.map_batches(
+                partial(write_views, store=store, views=views), batch_size=1, batch_format="pyarrow"
+            )
+        for pool in pools:
+            work = through_pool(
+                work, StoreEncoder, pool, 1, store, config, encoders_of(pool, pools, names), device
+            )
+        for table in tables_of(work):
+            started()
+            advance(len(table))
+            for name in names:
+                places[name].update(table[f"place of {name}"].to_pylist())
+    for name, seen in places.items():
+        log.info("%s ran on %s.", name, ", ".join(sorted(seen)))

@@ -1,0 +1,60 @@
+"""`sightread train`."""
+
+import logging
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Argument, Option
+
+from sightread.cli.options import (
+    Address,
+    Assignments,
+    ConfigName,
+    Device,
+    DeviceChoice,
+    config_from,
+)
+
+log = logging.getLogger(__name__)
+
+
+class Stage(StrEnum):
+    detector = "detector"
+    reader = "reader"
+    joint = "joint"
+
+
+def train(
+    stage: Annotated[Stage, Argument(help="What to train. The rest is kept from --config.")],
+    data: Annotated[str, Argument(help="A folder of photos and label files, or a feature store.")],
+    out: Annotated[str, Argument(help="The folder for the trained spotter.")],
+    steps: Annotated[int | None, Option(min=1, help="In place of the config's epochs.")] = None,
+    workers: Annotated[int | None, Option(min=1, help="Default: one on each GPU, or one.")] = None,
+    config: ConfigName = "default",
+    assignments: Assignments = None,
+    device: DeviceChoice = Device.auto,
+    address: Address = None,
+) -> None:
+    """Train on your own labels with Ray Train. Run it again to resume."""
+    from sightread.sources import Folder
+
+    settings, _, folder = config_from(config, assignments), Folder.open(data), Folder.at(out)
+
+    from sightread.pipelines import train as pipeline
+    from sightread.training.plans import plan_training
+
+    status = pipeline.train(
+        plan_training(stage.value, data, settings, steps), folder, workers, device.value, address
+    )
+    before, best = status.scores[0], status.scores[status.best_step]
+    log.info(
+        "%s holds step %d of %d: %s %.3f, from %.3f. Use it with --config.",
+        folder.uri,
+        status.best_step,
+        status.steps,
+        status.metric,
+        best,
+        before,
+    )
+    if best < before:
+        log.warning("That is worse than the start. Try more photos or a lower learning rate.")

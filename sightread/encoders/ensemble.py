@@ -1,0 +1,58 @@
+"""Several frozen encoders that see the same photos."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sightread.arrays import Array, Pixels
+from sightread.detection.spec import EncoderSpec
+from sightread.encoders.loading import load_encoder
+
+# One photo's maps, C × h × w each, by encoder.
+Features = dict[str, list[Array]]
+HALF_MAX = torch.finfo(torch.float16).max
+
+
+def as_batch(photos: Sequence[Pixels], device: torch.device) -> Tensor:
+    """Equally sized photos to B × 3 × H × W from 0 to 1."""
+    return torch.from_numpy(np.stack(photos)).to(device).permute(0, 3, 1, 2) / 255
+
+
+def as_maps(
+    features: Sequence[Features], names: Sequence[str], device: torch.device
+) -> list[Tensor]:
+    """Several photos' stored features, as `Ensemble` would give them."""
+    levels = zip(
+        *([level for name in names for level in photo[name]] for photo in features), strict=True
+    )
+    return [torch.from_numpy(np.stack(level)).to(device).float() for level in levels]
+
+
+class Ensemble:
+    def __init__(self, specs: Mapping[str, EncoderSpec], device: torch.device) -> None:
+        self.names, self.device = list(specs), device
+        self.members = [load_encoder(spec, device) for spec in specs.values()]
+
+    def __call__(self, photos: Tensor) -> list[Tensor]:
+        """B × 3 × H × W from 0 to 1, to every level of every encoder, in order."""
+        return [level for member in self.members for level in member(photos)]
+
+    def features(self, photos: Sequence[Pixels]) -> list[Features]:
+        """In half precision, to be stored or sent on. Photos of one size share a batch."""
+        found: list[Features] = [{} for _ in photos]
+        for shape in {photo.shape for photo in photos}:
+            indices = [index for index, photo in enumerate(photos) if photo.shape == shape]
+            step = 16 if self.device.type == "cuda" else 1
+            for start in range(0, len(indices), step):
+                some = indices[start : start + step]
+                batch = as_batch([photos[index] for index in some], self.device)
+                for name, member in zip(self.names, self.members, strict=True):
+                    levels = [
+                        level.clamp(-HALF_MAX, HALF_MAX).half().contiguous().cpu().numpy()
+                        for level in member(batch)
+                    ]
+                    for row, index in enumerate(some):
+                        found[index][name] = [level[row] for level in levels]
+        return found

@@ -1,0 +1,81 @@
+"""Crops of real and synthetic photos for the detector."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.utils.data import IterableDataset
+
+from sightread.augmentation.colour import jitter_colours
+from sightread.augmentation.framing import random_square
+from sightread.datasets.scenes import Scene
+from sightread.detection.spec import OUTPUT_STRIDE
+from sightread.detection.targets import targets
+from sightread.pretraining.loaders import loader
+from sightread.synth import staging
+from sightread.synth.dice import Dice
+from sightread.synth.materials import Materials
+from sightread.training.detector import DetectorTask, kernel_loss
+
+POOL = 300  # synthetic scenes are slow to make, so each process keeps some and views them anew
+VIEWS_PER_SCENE = 8
+
+
+@dataclass
+class DetectorCrops(IterableDataset[tuple[Tensor, Tensor]]):
+    """Yields size × size × 3 pixels with their `targets`. Each real set is drawn by its share."""
+
+    real: Sequence[tuple[Sequence[Scene], float]]
+    materials: Materials
+    size: int
+
+    def __iter__(self) -> Iterator[tuple[Tensor, Tensor]]:
+        dice, pool = Dice(torch.initial_seed()), list[Scene]()
+        sets = [*(scenes for scenes, _ in self.real), pool]
+        shares = [share for _, share in self.real]
+        while True:
+            scenes = dice.choices(sets, [*shares, 1 - sum(shares)])[0]
+            crop = (
+                self._synthetic(pool, dice)
+                if scenes is pool
+                else self._real(dice.choice(scenes), dice)
+            )
+            maps = targets(crop.labels, self.size, self.size, OUTPUT_STRIDE)
+            yield torch.from_numpy(crop.photo), torch.from_numpy(maps)
+
+    def _synthetic(self, pool: list[Scene], dice: Dice) -> Scene:
+        if not pool or dice.chance(1 / VIEWS_PER_SCENE):
+            pool.append(staging.scene(self.materials, self.size, self.size, dice))
+            del pool[:-POOL]
+        zoom = dice.scale(0.85, 1.5) if dice.chance(0.8) else dice.scale(1.5, 3)
+        return random_square(dice.choice(pool), self.size, zoom, dice)
+
+    def _real(self, scene: Scene, dice: Dice) -> Scene:
+        fill = max(self.size / min(scene.photo.shape[:2]) * 0.8, 1)
+        crop = random_square(
+            scene,
+            self.size,
+            fill * (dice.scale(0.7, 1.7) if dice.chance(0.8) else dice.scale(1.5, 4 / fill**0.5)),
+            dice,
+        )
+        if not dice.chance(0.15):
+            return crop
+        stage = staging.Stage(crop, self.materials, dice)  # curved text, in real surroundings
+        stage.add_sign(dice.scale(10, 60))
+        return Scene(stage.photo, stage.labels)
+
+
+def detector_steps(
+    task: DetectorTask, crops: DetectorCrops, processes: int
+) -> Iterator[Iterable[Tensor]]:
+    def loss(photos: Tensor, maps: Tensor) -> Tensor:
+        assert task.encoders
+        photos = jitter_colours(photos.permute(0, 3, 1, 2) / 255, invert=0.04)
+        with task.mixed_precision():
+            logits = task.head(task.encoders(photos.contiguous(memory_format=torch.channels_last)))
+        return kernel_loss(logits, maps, task.depths, balanced=True) / len(photos)
+
+    compiled = torch.compile(loss, disable=task.team.device.type != "cuda")
+    for batch in loader(crops, task.schedule.batch, processes):
+        yield [compiled(*(part.to(task.team.device, non_blocking=True) for part in batch))]

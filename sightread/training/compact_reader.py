@@ -1,0 +1,121 @@
+"""The compact reader's training step."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from sightread.arrays import Pixels
+from sightread.augmentation.colour import jitter_photo
+from sightread.config.loading import READER_FILE
+from sightread.config.schema import Config
+from sightread.config.training import CompactSchedule
+from sightread.encoders.ensemble import as_batch
+from sightread.evaluation.scores import same_text
+from sightread.reading.base import Region
+from sightread.reading.compact import CompactReader
+from sightread.reading.ctc import text_log_probabilities
+from sightread.reading.network import ReaderNetwork
+from sightread.reading.spec import STACKED, ReaderSpec
+from sightread.synth.dice import Dice
+from sightread.synth.materials import Materials
+from sightread.training.engines import DataParallel, Engine
+from sightread.training.strips import Word, synthetic_words, training_strip
+from sightread.training.task import Export, Task
+from sightread.training.team import Team
+from sightread.weights.tensors import weights_file
+
+OUTLET_RATE = 10  # times the learning rate: a new character's weights start from nothing
+
+
+def with_characters(
+    reader: CompactReader, words: Sequence[Word]
+) -> tuple[ReaderNetwork, ReaderSpec]:
+    """The reader with a class for every character of the words. It reads the old ones as before."""
+    new = sorted(
+        {character for word in words for character in word.text} - set(reader.spec.alphabet)
+    )
+    spec = reader.spec.replace(alphabet=reader.spec.alphabet + "".join(new))
+    state, network = reader.network.state_dict(), ReaderNetwork(spec)
+    for name in ("outlet.1.weight", "outlet.1.bias"):
+        typical = state[name][1:].mean(0, keepdim=True)
+        state[name] = torch.cat([state[name], *[typical] * len(new)])
+    network.load_state_dict(state)
+    return network, spec
+
+
+class CompactReaderTask(Task[tuple[Pixels, str]]):
+    """Batch norms keep their statistics, so no sample affects another."""
+
+    metric = "word accuracy"
+    schedule: CompactSchedule
+
+    def __init__(
+        self,
+        reader: tuple[ReaderNetwork, ReaderSpec],
+        words: tuple[Sequence[Word], Sequence[Word]],
+        materials: Materials,
+        config: Config,
+        team: Team,
+    ) -> None:
+        super().__init__(config, config.training.compact_reader, team)
+        (network, self.spec), (self.words, self.held_out), self.materials = reader, words, materials
+        self.network = network.to(team.device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+        self.forward: Callable[[Tensor], Tensor] = self.network
+
+    def engine(self) -> Engine:
+        body = nn.ModuleList(
+            part for part in self.network.children() if part is not self.network.outlet
+        )
+        rate = self.schedule.learning_rate
+        return DataParallel(
+            [(body, rate), (self.network.outlet, OUTLET_RATE * rate)], self.schedule, self.team
+        )
+
+    def sample(self, number: int) -> tuple[Pixels, str]:
+        dice = Dice(f"{self.config.training.seed}/{number}")
+        word = self.words[self.shuffled(number, len(self.words))[0]]
+        if dice.chance(self.schedule.synthetic_share):  # so that it forgets nothing
+            word = dice.choice(list(synthetic_words(self.materials, self.spec, dice)) or [word])
+        strip, text = training_strip(word, self.spec, dice)
+        return jitter_photo(
+            strip, torch.Generator().manual_seed(dice.getrandbits(63)), invert=0.3
+        ), text
+
+    def strips_loss(self, strips: Tensor, texts: Sequence[str]) -> Tensor:
+        """B × 3 × H × W from 0 to 1, and what they say."""
+        with self.mixed_precision():
+            predicted = self.forward(strips)
+        classes = [self.spec.encode(text) for text in texts]
+        return -text_log_probabilities(predicted, classes, impossible_is_zero=True).sum()
+
+    def loss(self, samples: Sequence[tuple[Pixels, str]]) -> Tensor:
+        by_width = defaultdict(list)
+        for strip, text in samples:
+            by_width[strip.shape[1]].append((strip, text))
+        groups = (zip(*group, strict=True) for group in by_width.values())
+        return torch.stack(
+            [
+                self.strips_loss(as_batch(strips, self.team.device), texts)
+                for strips, texts in groups
+            ]
+        ).sum()
+
+    def validate(self) -> float:
+        was_training, own = self.network.training, self.held_out[self.team.rank :: self.team.size]
+        reader, right = CompactReader(self.network.eval(), self.spec), 0
+        for start in range(0, len(own), 512):
+            words = own[start : start + 512]
+            readings = reader.read_as_given([Region(word.photo, word.ribbon) for word in words])
+            right += sum(
+                same_text(word.text.removeprefix(STACKED), reading.text)
+                for word, reading in zip(words, readings, strict=True)
+            )
+        self.network.train(was_training)
+        return float(self.team.total(torch.tensor(right))) / len(self.held_out)
+
+    def export(self) -> Export:
+        return Export(
+            {READER_FILE: weights_file(self.network, self.spec)}, {"reader.weights": READER_FILE}
+        )

@@ -1,0 +1,43 @@
+"""Write a whole spotter to a folder that `--config` accepts."""
+
+import yaml
+
+from sightread.config.loading import ADAPTER_FOLDER, DETECTOR_FILE, FOLDER_FILE, READER_FILE
+from sightread.config.schema import CompactReaderSettings, Config, VlmReaderSettings
+from sightread.hub import model_folder
+from sightread.sources import Folder
+from sightread.training.task import Export
+from sightread.weights.files import locate
+
+ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
+
+
+def _untrained_parts(config: Config) -> Export:
+    """Copied in, so that the folder outlives the place they came from and the next release."""
+    files, settings = {}, dict[str, object]()
+    if config.detector.weights:
+        files[DETECTOR_FILE] = locate(config.detector.weights).read_bytes()
+        settings["detector.weights"] = DETECTOR_FILE
+    match config.reader:
+        case CompactReaderSettings(weights=weights):
+            files[READER_FILE] = locate(weights).read_bytes()
+            settings["reader.weights"] = READER_FILE
+        case VlmReaderSettings(adapter=str(adapter)):
+            files |= {
+                f"{ADAPTER_FOLDER}/{name}": (model_folder(adapter) / name).read_bytes()
+                for name in ADAPTER_FILES
+            }
+            settings["reader.adapter"] = ADAPTER_FOLDER
+    return Export(files, settings)
+
+
+def write_spotter(folder: Folder, config: Config, trained: Export) -> None:
+    kept = _untrained_parts(config)
+    for name, content in (kept.files | trained.files).items():
+        (folder / name).write_bytes(content)
+    tree = config.model_dump(mode="json")
+    for key, value in (kept.settings | trained.settings).items():
+        group, name = key.split(".")
+        tree[group][name] = value
+    text = yaml.safe_dump({"extends": None, **tree}, sort_keys=False, allow_unicode=True)
+    (folder / FOLDER_FILE).write_bytes(text.encode())

@@ -1,0 +1,30 @@
+"""Where a training run stands, as its folder records it."""
+
+from pydantic import BaseModel
+
+from sightread.sources import Folder
+
+LIVE = "_progress.json"
+SAVED = "_checkpoints/latest.json"
+
+
+class Status(BaseModel):
+    step: int = 0
+    steps: int = 0
+    workers: int = 1
+    loss: float | None = None
+    metric: str = ""
+    scores: dict[int, float] = {}  # on held-out data, by step; 0 is before training
+
+    @property
+    def best_step(self) -> int:
+        """The latest of the best. The start is only a baseline: it is never what a run keeps."""
+        return max(self.scores, key=lambda step: (step > 0, self.scores[step], step))
+
+    @classmethod
+    def read(cls, folder: Folder, name: str) -> "Status":
+        file = folder / name
+        return cls.model_validate_json(file.read_bytes()) if file.exists() else cls()
+
+    def write(self, folder: Folder, name: str) -> None:
+        (folder / name).write_bytes(self.model_dump_json().encode())
