@@ -91,8 +91,12 @@ class StoreEncoder(_Encoders):
         self.store = store
 
     def __call__(self, batch: pa.Table) -> pa.Table:
+        from sightread.devices import mixed_precision
+
         for shard in batch["shard"].to_pylist():
-            self.store.write_features(shard, self.ensemble)
+            ensemble = self.ensemble
+            with mixed_precision(ensemble.device, self.config.training.precision):
+                self.store.write_features(shard, ensemble)
         gpu = os.environ.get("CUDA_VISIBLE_DEVICES") if self.device != "cpu" else None
         node = ray.get_runtime_context().get_node_id()[:8]
         place = f"{f'GPU {gpu}' if gpu else self.ensemble.device.type.upper()} of node {node}"

@@ -24,3 +24,8 @@ def has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def mixed_precision(device: torch.device, precision: str) -> torch.autocast:
+    """For the setting `training.precision`."""
+    return torch.autocast(device.type, torch.bfloat16, precision == "auto" and has_bfloat16(device))

@@ -137,9 +137,11 @@ def tiny_config(folder, convnext, qwen):
         "global_attn_indexes": [1, 3],
         "initializer_range": 0.1,
     }
-    transformers.SamModel(transformers.SamConfig(vision_config=vision)).save_pretrained(
-        folder / "sam"
-    )
+    sam = transformers.SamModel(transformers.SamConfig(vision_config=vision))
+    for name, weight in sam.named_parameters():
+        if "rel_pos" in name:  # zero at first, which would hide a mistake in their use
+            torch.nn.init.normal_(weight, std=0.3)
+    sam.save_pretrained(folder / "sam")
     from_timm = {"timm_model_pretrained": False, "timm_proj": "linear"}
     encoders = {
         "clip": (

@@ -50,7 +50,7 @@ class Ensemble:
                 batch = as_batch([photos[index] for index in some], self.device)
                 for name, member in zip(self.names, self.members, strict=True):
                     levels = [
-                        level.clamp(-HALF_MAX, HALF_MAX).half().contiguous().cpu().numpy()
+                        level.float().clamp(-HALF_MAX, HALF_MAX).half().contiguous().cpu().numpy()
                         for level in member(batch)
                     ]
                     for row, index in enumerate(some):

@@ -7,7 +7,9 @@ from typing import Any
 import torch
 from safetensors import safe_open
 from segment_anything.modeling import ImageEncoderViT
+from segment_anything.modeling.image_encoder import get_rel_pos
 from torch import Tensor, nn
+from torch.nn import functional
 
 from sightread.detection.spec import EncoderSpec
 from sightread.encoders.base import IMAGENET, Encoder, Level, description
@@ -28,6 +30,24 @@ def _hub_name(name: str) -> str:
     for own, hub in HUB_NAMES.items():
         name = name.replace(own, hub)
     return f"vision_encoder.{name}"
+
+
+def _fused_attention(attention: Any, cells: Tensor) -> Tensor:
+    """segment-anything's attention on B × H × W × C, without its passes over the whole matrix."""
+    count, height, width, _ = cells.shape
+    heads = attention.qkv(cells).view(count, height * width, 3, attention.num_heads, -1)
+    queries, keys, values = heads.permute(2, 0, 3, 1, 4)
+    grid = queries.unflatten(2, (height, width))
+    by_row = torch.einsum("bnhwc,hkc->bnhwk", grid, get_rel_pos(height, height, attention.rel_pos_h))
+    by_column = torch.einsum("bnhwc,wkc->bnhwk", grid, get_rel_pos(width, width, attention.rel_pos_w))
+    # The relative positions ride along as extra channels, each meeting a key's one-hot row or column.
+    rows = torch.eye(height, device=cells.device).repeat_interleave(width, 0)
+    columns = torch.eye(width, device=cells.device).repeat(height, 1)
+    places = torch.cat([rows, columns], 1).to(keys).expand(*keys.shape[:3], -1)
+    queries = torch.cat([queries * attention.scale, by_row.flatten(2, 3), by_column.flatten(2, 3)], -1)
+    padded = functional.pad(values, (0, height + width))  # fused kernels want equal widths
+    mixed = functional.scaled_dot_product_attention(queries, torch.cat([keys, places], -1), padded, scale=1)
+    return attention.proj(mixed[..., : values.shape[-1]].transpose(1, 2).reshape(cells.shape))
 
 
 class Sam(Encoder):
@@ -51,6 +71,8 @@ class Sam(Encoder):
                 window_size=vision["window_size"],
                 global_attn_indexes=vision["global_attn_indexes"],
             )
+        for block in self.network.blocks:
+            block.attn.forward = partial(_fused_attention, block.attn)
         self.levels = (Level(vision["patch_size"], vision["output_channels"]),)
 
     def load(self, folder: Path) -> None:
@@ -61,5 +83,4 @@ class Sam(Encoder):
         self.network.load_state_dict(state, assign=True)
 
     def encode(self, normalised: Tensor) -> list[Tensor]:
-        """One photo at a time: its global attention alone takes a gigabyte for each."""
-        return [torch.cat([self.network(photo[None]) for photo in normalised])]
+        return [self.network(normalised)]

@@ -76,7 +76,7 @@ class VlmReaderTask(Task[Crop]):
 
         engine = Zero(self.lora.model, self.schedule, self.team)
         self.lora.forward = engine.model
-        self.bfloat16 = False  # DeepSpeed sets the precision itself
+        self.precision = "float32"  # no autocast: DeepSpeed sets the precision itself
         return engine
 
     def _crop(self, photo: LabelledPhoto, index: int) -> Crop:
