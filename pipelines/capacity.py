@@ -96,7 +96,7 @@ class Cluster:
 
     @contextmanager
     def running(self, pools: Sequence[Pool]) -> Iterator[Callable[[], None]]:
-        """Refuse a plan that can never fit. Say what is awaited until the yielded function is called."""
+        """Refuse a plan that can never fit. Say what is awaited until the yield is called."""
         needs = "; ".join(map(str, pools))
         if _fits(pools, self.present):
             log.info("Starting %s.", needs)
@@ -109,7 +109,8 @@ class Cluster:
         else:
             most = max(self.present, self.largest, key=len)
             raise UsageError(
-                f"This needs {needs}. The cluster has at most {_total(most)}. Ask for less, or add nodes."
+                f"This needs {needs}. The cluster has at most {_total(most)}. "
+                "Ask for less, or add nodes."
             )
         started = threading.Event()
 

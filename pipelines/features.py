@@ -1,4 +1,4 @@
-"""Fill a feature store with Ray Data. Only shard numbers travel; each stage reads and writes files."""
+"""Fill a feature store with Ray Data. Only shard numbers travel between its stages."""
 
 import logging
 import shutil

@@ -54,7 +54,7 @@ def whole_pool(
 def encoder_pools(
     config: Config, cluster: Cluster, only: Container[str] | None = None, readers: int | None = None
 ) -> list[Pool]:
-    """A pool for each pretrained encoder, named after it, and last one of `readers` (0 for any number).
+    """A pool named after each pretrained encoder, then one of `readers` (0 for any number).
 
     Each gets a GPU of its own if there are enough, and spare ones go to the costliest. Otherwise
     they share.

@@ -3,16 +3,18 @@
 import logging
 import os
 import secrets
+import socket
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import ray
 from ray._common.utils import get_system_memory
 from ray._private import ray_constants
 
-from sightread.errors import SightreadError, first_line
+from sightread.errors import SightreadError, UsageError, first_line
 
 OBJECT_STORE_SHARE = 0.1  # of the memory; Ray would take three times that, and the models need it
 
@@ -49,46 +51,59 @@ def _environment(changes: Mapping[str, str]) -> Iterator[None]:
                 os.environ[name] = value
 
 
-@contextmanager
-def _embedded() -> Iterator[None]:
+def _start(**options: object) -> None:
+    """Ray Data's own actors set off a harmless native error message in every job.
+
+    Only Ray's log level can hide that, and Ray announces a changed level on standard error.
+    """
+    level = {"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")}
+    standard_error = os.dup(2)
+    try:
+        with _environment(level), Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+            ray.init(**options, logging_level=logging.ERROR, log_to_driver=False)
+    finally:
+        os.dup2(standard_error, 2)
+        os.close(standard_error)
+
+
+def _start_embedded(cleanup: ExitStack) -> None:
     users_home = {"HOME": str(Path.home()), "USERPROFILE": str(Path.home())}
+    home = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="sightread-"))
+    cleanup.enter_context(_environment(quiet_environment(Path(home))))
+    cleanup.callback(ray.shutdown)
     ray_constants.ENABLE_RAY_CLUSTER = False  # read from the environment when Ray was imported
-    with (
-        tempfile.TemporaryDirectory(prefix="sightread-") as home,
-        _environment(quiet_environment(Path(home))),
-    ):
-        try:
-            ray.init(
-                address="local",
-                include_dashboard=False,
-                object_store_memory=max(int(OBJECT_STORE_SHARE * get_system_memory()), 2**28),
-                runtime_env={"env_vars": users_home},  # for the model cache and bucket credentials
-                logging_level=logging.ERROR,
-                log_to_driver=False,
-            )
-            os.environ.update(users_home)
-            yield
-        finally:
-            ray.shutdown()
+    _start(
+        address="local",
+        include_dashboard=False,
+        object_store_memory=max(int(OBJECT_STORE_SHARE * get_system_memory()), 2**28),
+        runtime_env={"env_vars": users_home},  # for the model cache and bucket credentials
+    )
+    os.environ.update(users_home)
+
+
+def _join(address: str, cleanup: ExitStack) -> None:
+    cleanup.callback(ray.shutdown)
+    try:
+        if (place := urlsplit(f"//{address}")).port:  # Ray would try for minutes, in silence
+            socket.create_connection((place.hostname, place.port), timeout=10).close()
+        _start(address=address)
+    except (OSError, ValueError, ray.exceptions.RayError) as error:
+        raise SightreadError(
+            f"Cannot join the Ray cluster at {address} ({first_line(error)}). "
+            "Give its head's HOST:PORT, or auto."
+        ) from error
 
 
 @contextmanager
 def ray_session(address: str | None) -> Iterator[None]:
     """`ray job submit` names its cluster in RAY_ADDRESS."""
-    address = address or os.environ.get("RAY_ADDRESS")
-    if ray.is_initialized():
+    address = address or os.environ.get("RAY_ADDRESS") or "local"
+    if "://" in address:
+        raise UsageError(f"{address} is not a head's HOST:PORT. From afar, use `ray job submit`.")
+    with ExitStack() as cleanup:
+        if address == "local" and not ray.is_initialized():
+            _start_embedded(cleanup)
+        elif not ray.is_initialized():
+            _join(address, cleanup)
         yield
-    elif address in (None, "", "local"):
-        with _embedded():
-            yield
-    else:
-        try:
-            ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
-        except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
-            raise SightreadError(
-                f"Cannot join the Ray cluster at {address}: {first_line(error)}"
-            ) from error
-        try:
-            yield
-        finally:
-            ray.shutdown()

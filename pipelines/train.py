@@ -60,7 +60,8 @@ def _workers(cluster: Cluster, plan: Plan, saved: Status, wanted: int | None, de
     if saved.step and plan.is_sharded:
         if wanted not in (None, saved.workers):
             raise UsageError(
-                f"This ZeRO checkpoint is sharded over {saved.workers} workers. Resume with as many."
+                f"This ZeRO checkpoint is sharded over {saved.workers} workers. "
+                "Resume with as many."
             )
         size = saved.workers
     if size > batch:

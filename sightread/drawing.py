@@ -52,7 +52,7 @@ def _tag_box(
 
 
 def draw(photo: Photo, result: Result, limits: Limits | None = None) -> Image.Image:
-    """The photo with each polygon outlined, a dot where its text starts, and the reading beside it."""
+    """The photo with each polygon, a dot where its text starts, and the reading beside it."""
     canvas = Image.fromarray(load_photo(photo, limits or Limits()))
     zoom = min(max(max(canvas.size), SMALLEST), LARGEST) / max(canvas.size)
     canvas = canvas.resize(

@@ -1,4 +1,4 @@
-"""The paper's figures for one photo: each encoder's response, the kernels, the expansion, the crops."""
+"""The paper's figures for one photo: encoder responses, kernels, expansion and crops."""
 
 import cv2
 import numpy as np

@@ -36,7 +36,8 @@ class Limits(Settings):
     def check_file(self, size: int) -> None:
         if size > self.megabytes * 1e6:
             raise PhotoError(
-                f"the file has {size / 1e6:.1f} MB, over the limit of {self.megabytes:g} (limits.megabytes)"
+                f"the file has {size / 1e6:.1f} MB, "
+                f"over the limit of {self.megabytes:g} (limits.megabytes)"
             )
 
     def check_pixels(self, width: int, height: int) -> None:

@@ -51,7 +51,8 @@ def check(folder: Folder, kind: str, settings: Mapping[str, Any]) -> bool:
     ]
     if differences:
         raise UsageError(
-            f"{folder.uri} was made differently: {'; '.join(differences)}. Use the same settings, or a new folder."
+            f"{folder.uri} was made differently: {'; '.join(differences)}. "
+            "Use the same settings, or a new folder."
         )
     return True
 

@@ -16,7 +16,8 @@ from sightread.errors import UsageError, first_line
 log = logging.getLogger(__name__)
 
 PHOTO_SUFFIXES = frozenset(
-    ".jpg .jpeg .jpe .jfif .mpo .png .webp .tif .tiff .bmp .gif .avif .heic .heif .jp2 .pgm .ppm".split()
+    ".jpg .jpeg .jpe .jfif .mpo .png .webp .tif .tiff .bmp .gif "
+    ".avif .heic .heif .jp2 .pgm .ppm".split()
 )
 DRAWING_SUFFIX = ".spotted.jpg"
 # Files of any other name are tried, since photos often have a wrong extension or none.

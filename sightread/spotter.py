@@ -45,7 +45,7 @@ class Spotter:
         return cls(load_detector(config, place, with_encoders), load_reader(config, place), config)
 
     def spot(self, photo: Photo) -> Result:
-        """A path, bytes, a PIL image or an RGB array. An unreadable one sets the result's `error`."""
+        """A path, bytes, a PIL image or an RGB array. An unreadable one sets `error`."""
         return next(self.spot_many([photo]))
 
     def spot_many(self, photos: Iterable[Photo]) -> Iterator[Result]:

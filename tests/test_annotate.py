@@ -25,6 +25,7 @@ def test_annotate_stores_the_records_that_spot_prints(job, photos):
     assert parquet.read_table(folder / "out").schema == SCHEMA
     assert "6 new, 3 unreadable" in done.stderr
     assert not done.stdout
+    assert "core_worker" not in done.stderr
     assert len(list((folder / "drawn").rglob("*.spotted.jpg"))) == 3
 
 
@@ -88,3 +89,9 @@ def test_a_killed_job_resumes_without_duplicates_or_redoing(tmp_path):
         if child.status() != psutil.STATUS_ZOMBIE and "Agent" not in child.name()
     ]
     assert not working  # Ray's two idle agents end by themselves, a minute later
+
+
+def test_a_cluster_that_does_not_answer_is_one_line(photos, tmp_path):
+    assert "Cannot join" in refusal(
+        "annotate", photos, tmp_path, "--address", "127.0.0.1:9", status=1
+    )

@@ -18,8 +18,10 @@ import torch
 import yaml
 from commands import assert_same, command, printed, refusal, sightread, stored
 from peft import PeftModel
+from ray._raylet import GcsClient
 from ray.autoscaler._private.util import validate_config
 from ray.cluster_utils import Cluster
+from ray.core.generated.autoscaler_pb2 import ClusterConfig, NodeGroupConfig
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -254,9 +256,9 @@ def test_a_plan_that_cannot_fit_is_refused(cluster, tiny, dataset, tmp_path):
 
 
 def test_two_workers_train_the_detector_as_one_does(detector, store, tiny, tmp_path):
-    early = dict(list(losses(detector).items())[:40])
-    assert early == losses_of_one_worker("detector", store[0], tiny, 40, tmp_path)
-    assert early[40] < 0.95 * early[1]
+    each = losses(detector)
+    assert each == losses_of_one_worker("detector", store[0], tiny, 40, tmp_path)
+    assert each[40] < 0.95 * each[1]
 
 
 def test_a_killed_worker_resumes_to_the_same_loss(cluster, detector, store, tiny, tmp_path):
@@ -331,3 +333,36 @@ def test_the_cluster_file_is_valid_and_its_head_takes_no_work():
     described = yaml.safe_load((Path(__file__).parents[1] / "cluster.yaml").read_text())
     validate_config(described)
     assert described["available_node_types"][described["head_node_type"]]["resources"] == {"CPU": 0}
+
+
+def test_a_job_waits_aloud_for_an_autoscaler_and_runs_when_the_node_comes(
+    cluster, dataset, tmp_path
+):
+    """This test plays the autoscaler: it declares its limits to Ray, and adds the node."""
+    group = NodeGroupConfig(name="cpu", resources={"CPU": 1}, max_count=3)
+    GcsClient(cluster.address).report_cluster_config(
+        ClusterConfig(node_group_configs=[group]).SerializeToString()
+    )
+    arguments = (
+        "train",
+        "reader",
+        dataset,
+        tmp_path,
+        "--steps",
+        1,
+        "--device",
+        "cpu",
+        "--address",
+        cluster.address,
+    )
+    assert "at most 0 GPU and 3 CPU" in sightread(*arguments, "--workers", 4, status=2).stderr
+
+    driver = subprocess.Popen(
+        command(*arguments, "--workers", 3), stderr=subprocess.PIPE, text=True
+    )
+    assert any(
+        "Waiting for the cluster to grow" in line and "3 × 1 CPU" in line for line in driver.stderr
+    )
+    time.sleep(3)
+    cluster.add_node(num_cpus=1, object_store_memory=2**28)
+    assert driver.wait(600) == 0, driver.stderr.read()

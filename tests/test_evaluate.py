@@ -86,12 +86,23 @@ def test_bag_of_words_ignores_boxes():
         ("polygons", "1,2,3,4,5,6,2016", 3, "2016"),
         ("polygons", "1,2,3,4,5,6,nan", 3, "nan"),
         ("polygons", "1.5,2,A", 1, "A"),
+        ("polygons", "1;2;3;4;5;6;1,2,3", 3, "1,2,3"),
+        ("polygons", "1\t2\t3\t4\t5\t6\tA\xa0B", 3, "A B"),
+        ("icdar2015", '"1","2","3","4","5","6","7","8","A"', 4, "A"),
         ("polygons", '1,2,3,4,5,6,"a,b"', 3, "a,b"),
     ],
 )
 def test_label_lines(form, line, points, text):
     (label,) = parse_labels(f"\r\n{line}\r\n", form, "labels.txt")
     assert (len(label.polygon), label.text) == (points, text)
+
+
+def test_a_comma_ends_a_word_unless_it_pads_every_line():
+    def texts(content):
+        return [label.text for label in parse_labels(content, "polygons", "labels.txt")]
+
+    assert texts("1,2,Yes,\n1,2,###") == ["Yes,", None]
+    assert texts("1,2,Yes,\n1,2,###,") == ["Yes", None]
 
 
 @given(
@@ -105,7 +116,7 @@ def test_written_labels_are_read_back(text, points):
     assert (label.polygon.tolist(), label.text or "###") == (written.polygon.tolist(), text)
 
 
-@pytest.mark.parametrize("line", ["1;2;3;4;5;6;7;8;A", "1,2,3,4,5,6,A", "1,2,3,4,5,6,7,8"])
+@pytest.mark.parametrize("line", ["1 2 3 4 5 6 7 8 A", "1,2,3,4,5,6,A", "1,2,3,4,5,6,7,8"])
 def test_a_bad_label_names_its_file_and_line(line):
     with pytest.raises(UsageError, match=r"gt_1\.txt, line 2"):
         parse_labels(f"1,2,3,4,5,6,7,8,A\n{line}", "icdar2015", "gt_1.txt")
@@ -140,7 +151,8 @@ def test_total_text_and_ctw1500_labels_are_read(tmp_path):
     )
     (tmp_path / "b.txt").write_text(f"{numbers},####Open, daily\n{numbers},#######\n")
     (tmp_path / "c.xml").write_text(
-        f"<Annotataions><image file='c.jpg'><box><label> A &amp; B </label><segs> {numbers} </segs></box></image></Annotataions>"
+        f"<Annotataions><image file='c.jpg'><box><label> A &amp; B </label>"
+        f"<segs> {numbers} </segs></box></image></Annotataions>"
     )
     found = {
         key: [(len(label.polygon), label.text) for label in labels]

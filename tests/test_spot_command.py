@@ -10,7 +10,8 @@ from PIL import Image
 
 
 def test_help_imports_nothing_heavy():
-    check = "import sys, sightread.cli.main; assert not {'torch', 'ray', 'numpy', 'pydantic'} & set(sys.modules)"
+    heavy = {"torch", "ray", "numpy", "pydantic"}
+    check = f"import sys, sightread.cli.main; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)
     assert all(
         name in sightread("--help").stdout for name in ("spot", "annotate", "evaluate", "synth")

@@ -1,5 +1,6 @@
 """`sightread`: the commands, and how their failures reach the user."""
 
+import io
 import logging
 import os
 import sys
@@ -33,6 +34,8 @@ def main() -> None:
     log.setLevel(logging.INFO)
     log.propagate = False
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="sightread")
     except (SightreadError, OSError) as error:

@@ -111,7 +111,7 @@ class _Loader(yaml.SafeLoader):
 
 
 def _read_tree(path: Path, children: tuple[Path, ...]) -> Tree:
-    """A file holds only what differs from the one that it `extends`, which is `default` if unsaid."""
+    """A file holds what differs from the one that it `extends`, which is `default` if unsaid."""
     path = path.resolve()
     if path in children:
         raise UsageError(f"{path} extends itself. Break the circle.")

@@ -15,8 +15,8 @@ from sightread.weights.files import locate, read_spec
 def detector_weights(config: Config) -> Path:
     if config.detector.weights is None:
         raise UsageError(
-            "This config's detector has no weights. Run `sightread train detector DATA OUT` with the "
-            "same --config, then use --config OUT."
+            "This config's detector has no weights. Run `sightread train detector DATA OUT` "
+            "with the same --config, then use --config OUT."
         )
     return locate(config.detector.weights)
 

@@ -75,8 +75,8 @@ def _check_photo(photo: LabelledPhoto) -> None:
             (label.polygon.min(0) > size).any() or (label.polygon.max(0) < 0).any()
         ):
             raise UsageError(
-                f"{photo.name} is {size[0]} × {size[1]}, and its label {label.text!r} lies outside it. "
-                "Was the photo resized after it was labelled?"
+                f"{photo.name} is {size[0]} × {size[1]}, and its label {label.text!r} "
+                "lies outside it. Was the photo resized after it was labelled?"
             )
 
 
@@ -97,7 +97,7 @@ def check_dataset(photos: Sequence[LabelledPhoto]) -> None:
 def split(
     photos: Sequence[LabelledPhoto], share: float
 ) -> tuple[list[LabelledPhoto], list[LabelledPhoto]]:
-    """Training and held-out photos, by a hash of the name, so that every stage holds out the same."""
+    """Training and held-out photos, by a hash of the name: the same for every stage."""
     ordered = sorted(
         photos, key=lambda photo: (zlib.crc32(photo_key(photo.name).encode()), photo.name)
     )
@@ -106,7 +106,7 @@ def split(
 
 
 def digest(photos: Sequence[LabelledPhoto]) -> str:
-    """Changes when a photo is added, removed, renamed, replaced by one of another size or relabelled."""
+    """Changes when a photo is added, removed, renamed or relabelled, or its file changes size."""
     hasher = hashlib.sha256()
     with ThreadPoolExecutor(16) as threads:
         sizes = list(threads.map(lambda photo: photo.file.size(), photos))

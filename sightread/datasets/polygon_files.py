@@ -16,6 +16,7 @@ Format = Literal["icdar2015", "polygons"]
 DONT_CARE = "###"
 CTW1500_NUMBERS = 28  # its test labels put #### before the text
 NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)
+SPREADSHEET_START = re.compile(r'\s*(?P<quote>"?)[-\d.]+"?(?P<separator>[,;\t])')
 WRITTEN_NUMBER = re.compile(r"\s*\d{1,3}(,\d{2,3}|(,\d{3})+)[,.]?\d{0,2}\s*")
 # As spreadsheets save text with a comma or a quote in it. Other quotes belong to the text.
 QUOTED = re.compile(r'"(?=.*(,|"")[^\n]*"$)([^"]|"")*"')
@@ -23,18 +24,35 @@ QUOTED = re.compile(r'"(?=.*(,|"")[^\n]*"$)([^"]|"")*"')
 
 def parse_labels(content: str, form: Format, name: str, need_text: bool = True) -> list[Label]:
     """Without `need_text` a line may end after its points, as in a detector's submission."""
+    numbered = enumerate(re.split(r"\r\n?|\n", content), 1)
+    lines = {number: line.rstrip() for number, line in numbered if line.strip(",; \t\x1a")}
+    # One word may end in a comma. When every line does, a spreadsheet has padded them.
+    padded = len(lines) > 1 and all(line.endswith((",", ";")) for line in lines.values())
     labels = []
-    for number, line in enumerate(re.split(r"\r\n?|\n", content), 1):
-        if line.strip(", \t\x1a"):
-            try:
-                labels.append(_parse_line(line, form, need_text))
-            except ValueError as error:
-                raise UsageError(f"{name}, line {number}: {error}, in {line[:60]!r}.") from error
+    for number, line in lines.items():
+        try:
+            labels.append(_parse_line(line.rstrip(",;") if padded else line, form, need_text))
+        except (ValueError, csv.Error) as error:
+            raise UsageError(f"{name}, line {number}: {error}, in {line[:60]!r}.") from error
     return labels
 
 
+def _with_commas(line: str) -> str:
+    """A line as a spreadsheet may save it: with semicolons, tabs, or every cell in quotes."""
+    start = SPREADSHEET_START.match(line)
+    if not start or (start["separator"] == "," and not start["quote"]):
+        return line
+    return _csv_line(next(csv.reader([line], delimiter=start["separator"])))
+
+
+def _csv_line(cells: list[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(cells)
+    return line.getvalue()
+
+
 def _parse_line(line: str, form: Format, need_text: bool) -> Label:
-    fields = line.split(",")
+    fields = _with_commas(line).split(",")
     numeric = next(
         (index for index, field in enumerate(fields) if not NUMBER.fullmatch(field)), len(fields)
     )
@@ -47,7 +65,7 @@ def _parse_line(line: str, form: Format, need_text: bool) -> Label:
     elif not count:
         raise ValueError("expected x,y pairs and the text, with commas between")
     coordinates = [float(field) for field in fields[:count]]
-    text = ",".join(fields[count:]).strip()
+    text = " ".join(",".join(fields[count:]).split())
     if count == CTW1500_NUMBERS:
         text = text.removeprefix("####")
     if QUOTED.fullmatch(text):
@@ -60,8 +78,8 @@ def _parse_line(line: str, form: Format, need_text: bool) -> Label:
 
 
 def format_labels(labels: Iterable[Label]) -> str:
-    lines = io.StringIO()
-    for label in labels:
-        row = [*(f"{value:.1f}" for value in label.polygon.ravel()), label.text or DONT_CARE]
-        csv.writer(lines, lineterminator="\n").writerow(row)
-    return lines.getvalue()
+    rows = (
+        [*(f"{value:.1f}" for value in label.polygon.ravel()), label.text or DONT_CARE]
+        for label in labels
+    )
+    return "".join(_csv_line(row) + "\n" for row in rows)

@@ -19,7 +19,7 @@ FINEST_STRIDE = 4
 
 
 def _depth(level: Level, count: int) -> int:
-    """The pyramid level nearest to its stride. Handcrafted features are few, and go in the middle."""
+    """The pyramid level nearest to its stride. Handcrafted features go in the middle."""
     stride = 16 if level.local else level.stride
     return min(max(round(math.log2(stride / FINEST_STRIDE)), 0), count - 1)
 

@@ -14,7 +14,7 @@ UPSAMPLINGS = 4
 
 
 def _normalised(convolution: nn.Conv2d | nn.ConvTranspose2d) -> nn.Sequential:
-    """GroupNorm, so that a photo's result depends on neither its batch nor the number of workers."""
+    """GroupNorm, so that neither the batch nor the number of workers changes a result."""
     channels = convolution.out_channels
     return nn.Sequential(convolution, nn.GroupNorm(max(channels // 16, 1), channels), nn.ReLU())
 

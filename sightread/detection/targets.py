@@ -24,7 +24,7 @@ def kernel_depths(kernels: int, smallest_ratio: float) -> list[float]:
 
 
 def targets(labels: Sequence[Label], width: int, height: int, stride: int) -> Array:
-    """2 × H/stride × W/stride, uint8: depth, and the loss's weight, which is 0 where it doesn't care.
+    """2 × H/stride × W/stride, uint8: depth, and the loss's weight, which is 0 for don't-care.
 
     Small text weighs more, so that a photo's large words do not drown out its small ones.
     """

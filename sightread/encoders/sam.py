@@ -38,15 +38,23 @@ def _fused_attention(attention: Any, cells: Tensor) -> Tensor:
     heads = attention.qkv(cells).view(count, height * width, 3, attention.num_heads, -1)
     queries, keys, values = heads.permute(2, 0, 3, 1, 4)
     grid = queries.unflatten(2, (height, width))
-    by_row = torch.einsum("bnhwc,hkc->bnhwk", grid, get_rel_pos(height, height, attention.rel_pos_h))
-    by_column = torch.einsum("bnhwc,wkc->bnhwk", grid, get_rel_pos(width, width, attention.rel_pos_w))
-    # The relative positions ride along as extra channels, each meeting a key's one-hot row or column.
+    by_row = torch.einsum(
+        "bnhwc,hkc->bnhwk", grid, get_rel_pos(height, height, attention.rel_pos_h)
+    )
+    by_column = torch.einsum(
+        "bnhwc,wkc->bnhwk", grid, get_rel_pos(width, width, attention.rel_pos_w)
+    )
+    # Relative positions ride along as extra channels, which meet a key's one-hot row and column.
     rows = torch.eye(height, device=cells.device).repeat_interleave(width, 0)
     columns = torch.eye(width, device=cells.device).repeat(height, 1)
     places = torch.cat([rows, columns], 1).to(keys).expand(*keys.shape[:3], -1)
-    queries = torch.cat([queries * attention.scale, by_row.flatten(2, 3), by_column.flatten(2, 3)], -1)
+    queries = torch.cat(
+        [queries * attention.scale, by_row.flatten(2, 3), by_column.flatten(2, 3)], -1
+    )
     padded = functional.pad(values, (0, height + width))  # fused kernels want equal widths
-    mixed = functional.scaled_dot_product_attention(queries, torch.cat([keys, places], -1), padded, scale=1)
+    mixed = functional.scaled_dot_product_attention(
+        queries, torch.cat([keys, places], -1), padded, scale=1
+    )
     return attention.proj(mixed[..., : values.shape[-1]].transpose(1, 2).reshape(cells.shape))
 
 

@@ -32,7 +32,7 @@ def read_predictions(location: str) -> ByPhoto:
 
 
 def pair_up(truths: ByPhoto, predictions: ByPhoto) -> list[tuple[list[Label], list[Label]]]:
-    """By path, or by file name where that leaves no doubt. A photo with no prediction is all misses."""
+    """By path, or by file name where that leaves no doubt. No prediction means all misses."""
 
     def name(key: str) -> str:
         return key.rpartition("/")[2]

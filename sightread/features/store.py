@@ -94,8 +94,8 @@ class Store:
         for dataset in (None, *store.encoders):
             if missing := store.missing(dataset):
                 raise UsageError(
-                    f"{folder.uri} lacks {len(missing)} of {store.shards} shards of {dataset or 'views'}. "
-                    "Run `sightread features` with this config."
+                    f"{folder.uri} lacks {len(missing)} of {store.shards} shards of "
+                    f"{dataset or 'views'}. Run `sightread features` with this config."
                 )
         return store
 

@@ -94,6 +94,7 @@ def checked_views(photos: list[LabelledPhoto], config: Config) -> LiveViews:
     for part, name in ((training, "training"), (held_out, "held-out")):
         if not word_count(part):
             raise UsageError(
-                f"The {len(part)} {name} photos hold no legible text. Add photos, or change training.held_out."
+                f"The {len(part)} {name} photos hold no legible text. "
+                "Add photos, or change training.held_out."
             )
     return LiveViews(training, held_out, config)

@@ -29,7 +29,7 @@ Chunk = tuple[Tensor, list[str]]
 
 @dataclass
 class ReaderStrips(IterableDataset[Chunk]):
-    """Yields chunks of equally wide strips with their texts. Each real set is drawn by its share."""
+    """Yields chunks of equally wide strips with their texts. Each real set has its share."""
 
     real: Sequence[tuple[Sequence[Word], float]]
     materials: Materials

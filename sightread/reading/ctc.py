@@ -52,7 +52,7 @@ def text_log_probabilities(
 
 
 def consensus(views: Sequence[Tensor]) -> tuple[Spelling, float]:
-    """Of the best paths through several views of one word, the one that they believe most together."""
+    """Of the best paths through several views of one word, the one most believed overall."""
     spellings = [best_path(view) for view in views]
     texts = [spelling.classes for spelling in spellings]
     beliefs = [text_log_probabilities(view.expand(len(texts), -1, -1), texts) for view in views]

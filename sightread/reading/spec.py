@@ -22,7 +22,7 @@ class ReaderSpec(Settings):
     margin_across: float = 0.06
 
     def strip_width(self, aspect: float) -> int:
-        """Strips are stretched to one of a few widths and never padded, so batches change nothing."""
+        """Strips are stretched to one of a few widths and never padded, whatever the batch."""
         wanted = self.strip_height * aspect * 1.2
         return next(
             (width for width in self.strip_widths if width >= wanted), self.strip_widths[-1]

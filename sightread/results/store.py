@@ -25,7 +25,8 @@ def read_parts(folder: Folder, columns: list[str] | None = None) -> Iterator[pa.
                 )
             except pa.ArrowInvalid as error:
                 raise SightreadError(
-                    f"{folder.uri}/{name} is damaged ({first_line(error)[:100]}). Delete it and annotate again to redo its photos."
+                    f"{folder.uri}/{name} is damaged ({first_line(error)[:100]}). "
+                    "Delete it and annotate again to redo its photos."
                 ) from error
 
 

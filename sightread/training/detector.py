@@ -29,7 +29,7 @@ MIN_SCORES = (0.5, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
 
 
 def kernel_loss(logits: Tensor, targets: Tensor, depths: Tensor, balanced: bool) -> Tensor:
-    """BCE and Dice over B × K × H × W logits, summed over photos. Don't-care pixels count in neither.
+    """BCE and Dice over B × K × H × W logits, summed over photos. Don't-care pixels are left out.
 
     The paper weighs all pixels and both terms alike. `balanced` favours small text and the BCE.
     """

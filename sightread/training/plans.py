@@ -133,7 +133,8 @@ def _check_models(stage: Stage, config: Config) -> None:
         and not find_spec("deepspeed")
     ):
         raise UsageError(
-            "ZeRO needs DeepSpeed. Install sightread's deepspeed extra, or --set training.reader.zero_stage=0."
+            "ZeRO needs DeepSpeed. Install sightread's deepspeed extra, "
+            "or --set training.reader.zero_stage=0."
         )
     if stage != "reader":
         fetch_encoders(config)

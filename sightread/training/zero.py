@@ -1,4 +1,4 @@
-"""DeepSpeed ZeRO as an engine: stage 2 shards the optimiser and gradients, stage 3 the weights too."""
+"""DeepSpeed ZeRO as an engine. Stage 2 shards optimiser and gradients, stage 3 the weights too."""
 
 import tempfile
 import zipfile

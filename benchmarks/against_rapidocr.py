@@ -1,0 +1,75 @@
+"""Accuracy and time of sightread and RapidOCR on one labelled folder, side by side.
+
+usage: python benchmarks/against_rapidocr.py DATASET [--config NAME] [--every N] [--half]
+"""
+
+import argparse
+import logging
+import time
+import zlib
+from pathlib import Path
+
+import numpy as np
+from rapidocr import RapidOCR
+
+from sightread import Spotter
+from sightread.datasets.labelled import open_dataset
+from sightread.datasets.scenes import Label
+from sightread.evaluation.scores import PROTOCOLS, score
+
+TURN = 25  # photos; the tools take turns, so that a change in the machine's speed touches both
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dataset")
+    parser.add_argument("--config", default="default")
+    parser.add_argument("--every", type=int, default=1, help="take every Nth photo")
+    parser.add_argument(
+        "--half", action="store_true", help="only photos whose name has an odd CRC-32"
+    )
+    given = parser.parse_args()
+    logging.disable(logging.WARNING)
+    photos = open_dataset(given.dataset)
+    photos = [
+        photo
+        for photo in photos
+        if not given.half or zlib.crc32(Path(photo.name).name.encode()) % 2
+    ]
+    photos = photos[:: given.every]
+    spotter, engine = Spotter.load(given.config, device="cpu"), RapidOCR()
+
+    def ours(paths):
+        return [
+            [Label(np.array(word.polygon), word.text) for word in result.instances]
+            for result in spotter.spot_many(paths)
+        ]
+
+    def theirs(paths):
+        lines = (engine(path, return_word_box=True).word_results for path in paths)
+        words = (
+            [word for line in photo for word in line if isinstance(word, tuple) and word[2]]
+            for photo in lines
+        )
+        return [[Label(np.array(box, float), text) for text, _, box in photo] for photo in words]
+
+    tools, paths = {"sightread": ours, "RapidOCR": theirs}, [photo.file.path for photo in photos]
+    found, seconds = {name: [] for name in tools}, dict.fromkeys(tools, 0.0)
+    for tool in tools.values():
+        tool(paths[:1])
+    for start in range(0, len(paths), TURN):
+        for name, tool in tools.items():
+            began = time.perf_counter()
+            found[name] += tool(paths[start : start + TURN])
+            seconds[name] += time.perf_counter() - began
+
+    print(f"{len(photos)} photos")
+    for name in tools:
+        pairs = list(zip((photo.labels for photo in photos), found[name], strict=True))
+        scores = ", ".join(f"{protocol} {score(protocol, pairs).f:.3f}" for protocol in PROTOCOLS)
+        print(f"{name}: {seconds[name] / len(photos):.3f} s a photo, {scores}")
+    print(f"time ratio {seconds['sightread'] / seconds['RapidOCR']:.2f}")
+
+
+if __name__ == "__main__":
+    main()
