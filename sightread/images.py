@@ -127,6 +127,8 @@ def read_file(file: StoredFile | Path, limits: Limits) -> bytes:
         return file.read_bytes()
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else first_line(error)
+        if isinstance(file, StoredFile) and "\\x" in file.path:
+            cause = "its name is not UTF-8, so rename it"
         raise PhotoError(f"the file cannot be opened: {cause}") from error
 
 

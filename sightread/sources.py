@@ -5,6 +5,7 @@ import mimetypes
 import os
 import uuid
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -33,6 +34,26 @@ OTHER_SUFFIXES = frozenset(
 
 def is_hidden(relative: PurePosixPath) -> bool:
     return any(part.startswith(".") or part == "__MACOSX" for part in relative.parts)
+
+
+def legible_name(name: str) -> str:
+    """Bytes that are not UTF-8 are spelt out, since no record could hold them."""
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def _local_files(folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
+    """Links are followed, but not in circles. A broken one is listed, to be reported."""
+    real = os.path.realpath(folder)
+    if real in above or not Path(real).is_dir():
+        return
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir():
+                yield from (
+                    f"{entry.name}/{name}" for name in _local_files(entry.path, (*above, real))
+                )
+            elif entry.is_file() or entry.is_symlink():
+                yield entry.name
 
 
 @dataclass(frozen=True)
@@ -111,15 +132,12 @@ class Folder:
 
     def files(self) -> list[str]:
         """Names relative to the folder, at any depth, sorted."""
-        selector = fs.FileSelector(self.path, allow_not_found=True, recursive=True)
-        found = self.filesystem.get_file_info(selector)
-        kinds = (fs.FileType.File, fs.FileType.NotFound)  # a broken link is reported, not lost
-        try:
-            return sorted(
-                info.path[len(self.path) :].lstrip("/") for info in found if info.type in kinds
-            )
-        except UnicodeDecodeError as error:
-            raise UsageError(f"The file name {error.object!r} is not UTF-8. Rename it.") from error
+        if self.is_local:
+            return sorted(map(legible_name, _local_files(self.path)))
+        found = self.filesystem.get_file_info(
+            fs.FileSelector(self.path, allow_not_found=True, recursive=True)
+        )
+        return sorted(info.path[len(self.path) :].lstrip("/") for info in found if info.is_file)
 
     def photos(self, quietly: bool = False) -> list[str]:
         photos, others = [], Counter[str]()

@@ -78,3 +78,20 @@ def test_mistakes_are_one_line(command, photos, tmp_path):
 @pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
 def test_a_missing_device_is_one_line(photos):
     assert "no device 'cuda'" in refusal("spot", photos / "a.jpg", "--device", "cuda")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such names")
+def test_odd_folder_entries_stop_nothing_and_double_nothing(tmp_path):
+    sign("EXIT").save(tmp_path / "no-extension", "PNG")
+    (tmp_path / "circle").symlink_to(tmp_path)
+    (tmp_path / "broken.jpg").symlink_to(tmp_path / "nowhere")
+    (tmp_path / os.fsdecode(b"caf\xe9.jpg")).write_bytes(b"")
+    errors = {
+        record["image"]: record["error"]
+        for record in printed(sightread("spot", tmp_path, "--json", status=1))
+    }
+    assert errors == {
+        "broken.jpg": "the file cannot be opened: No such file or directory",
+        "caf\\xe9.jpg": "the file cannot be opened: its name is not UTF-8, so rename it",
+        "no-extension": None,
+    }

@@ -1,7 +1,6 @@
 """`sightread spot`."""
 
 import logging
-import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -64,12 +63,12 @@ def spot(
 
 def _named(locations: list[str]) -> dict[str, "Photo"]:
     """A lone folder's photos are named as `annotate` names them; otherwise the folder is kept."""
-    from sightread.sources import Folder
+    from sightread.sources import Folder, legible_name
 
     named: dict[str, Photo] = {}
     for location in locations:
         if Path(location).exists() and not Path(location).is_dir():
-            named[os.fsencode(location).decode(errors="backslashreplace")] = Path(location)
+            named[legible_name(location)] = Path(location)
             continue
         folder = Folder.open(location)
         prefix = (
