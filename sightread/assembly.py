@@ -1,14 +1,16 @@
-"""Put one photo's detections and readings together as its instances."""
+"""Read the detections, and put each photo's words together as its record."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
+from sightread.arrays import Pixels
+from sightread.config.schema import Config
 from sightread.detection.decoding import Detection
 from sightread.geometry.lines import reading_order
 from sightread.geometry.polygons import from_corner, tidy
 from sightread.geometry.ribbons import extent, section
-from sightread.reading.base import Reading
-from sightread.records import Instance
+from sightread.reading.base import Reader, Reading, Region
+from sightread.records import Instance, Result
 
 
 def words_of(reading: Reading) -> list[Reading]:
@@ -56,3 +58,23 @@ def assemble(
         for reading, score, contour in (parts[index] for index in line)
     ]
     return [instance for instance in instances if (instance.confidence or 0) >= min_confidence]
+
+
+def read_photos(
+    reader: Reader | None,
+    photos: Sequence[Pixels],
+    detections: Sequence[Sequence[Detection]],
+    config: Config,
+) -> list[Result]:
+    """All the photos' words go to the reader together. The results are not named yet."""
+    found = list(zip(photos, detections, strict=True))
+    regions = [Region(photo, one.ribbon, one.contour) for photo, own in found for one in own]
+    readings, results = iter(reader.read(regions) if reader else ()), []
+    for photo, own in found:
+        height, width = photo.shape[:2]
+        texts = list(islice(readings, len(own))) if reader else None
+        instances = assemble(
+            own, texts, (width, height), config.detector.granularity, config.min_confidence
+        )
+        results.append(Result(image="", width=width, height=height, instances=instances))
+    return results

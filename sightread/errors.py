@@ -13,5 +13,9 @@ class PhotoError(SightreadError):
     """One photo cannot be read. It becomes an error record and stops nothing."""
 
 
+class LimitError(PhotoError):
+    """The photo is over a limit."""
+
+
 def first_line(error: BaseException) -> str:
     return next(iter(str(error).strip().splitlines()), type(error).__name__)

@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw, ImageOps
 from sightread.arrays import Array, Pixels
 from sightread.config.schema import VlmReaderSettings
 from sightread.detection.decoding import instance_map
+from sightread.detection.detector import network_input
 from sightread.drawing import draw, tag_font
 from sightread.geometry.fitting import as_ribbon
 from sightread.images import Photo, load_photo, resized
@@ -48,13 +49,13 @@ def explain(spotter: Spotter, photo: Photo) -> Image.Image:
     pixels = load_photo(photo, spotter.config.limits)
     detector, result = spotter.detector, spotter.spot(pixels)
     assert detector.encoders
-    maps = detector.maps(pixels)
+    maps = detector.maps([network_input(pixels, detector.spec)])
     names = [
         name
         for name, member in zip(detector.encoders.names, detector.encoders.members, strict=True)
         for _ in member.levels
     ]
-    kernels = detector.kernels(maps)
+    kernels = detector.kernels(maps)[0]
 
     size = (
         PANEL_WIDTH,

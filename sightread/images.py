@@ -13,7 +13,7 @@ from PIL import ExifTags, Image, ImageOps, ImageStat, UnidentifiedImageError
 from pydantic import Field
 
 from sightread.arrays import Array, Pixels
-from sightread.errors import PhotoError, first_line
+from sightread.errors import LimitError, PhotoError, first_line
 from sightread.settings import Settings
 from sightread.sources import StoredFile
 
@@ -35,7 +35,7 @@ class Limits(Settings):
 
     def check_file(self, size: int) -> None:
         if size > self.megabytes * 1e6:
-            raise PhotoError(
+            raise LimitError(
                 f"the file has {size / 1e6:.1f} MB, "
                 f"over the limit of {self.megabytes:g} (limits.megabytes)"
             )
@@ -44,7 +44,7 @@ class Limits(Settings):
         if not width * height:
             raise PhotoError("the image has no pixels")
         if width * height > self.megapixels * 1e6:
-            raise PhotoError(
+            raise LimitError(
                 f"the image has {width} × {height} pixels, over the limit of "
                 f"{self.megapixels:g} megapixels (limits.megapixels)"
             )
@@ -58,11 +58,11 @@ def load_photo(photo: Photo, limits: Limits = DEFAULT_LIMITS) -> Pixels:
     if isinstance(photo, np.ndarray):
         photo = _from_array(photo)
     elif isinstance(photo, str | os.PathLike | StoredFile):
-        photo = _open(
+        photo = open_photo(
             read_file(photo if isinstance(photo, StoredFile) else Path(photo), limits), limits
         )
     elif isinstance(photo, bytes):
-        photo = _open(photo, limits)
+        photo = open_photo(photo, limits)
     elif not isinstance(photo, Image.Image):
         raise TypeError(
             f"A photo is a path, bytes, a PIL image or an RGB array, not {type(photo).__name__}."
@@ -132,22 +132,25 @@ def read_file(file: StoredFile | Path, limits: Limits) -> bytes:
         raise PhotoError(f"the file cannot be opened: {cause}") from error
 
 
-def _open(content: bytes, limits: Limits) -> Image.Image:
+def open_photo(content: bytes, limits: Limits) -> Image.Image:
+    """Reads and checks the header. No pixel is decoded."""
     if not content:
         raise PhotoError("the file is empty")
     limits.check_file(len(content))
     try:
-        return Image.open(BytesIO(content), formats=FORMATS)
+        image = Image.open(BytesIO(content), formats=FORMATS)
     except UnidentifiedImageError as error:
         raise PhotoError(
             "the file is not an image of a known format, or its header is cut off"
         ) from error
     except Image.DecompressionBombError as error:
-        raise PhotoError(
+        raise LimitError(
             f"the image is far over the limit of {limits.megapixels:g} megapixels"
         ) from error
     except Exception as error:
         raise _damaged(error) from error
+    limits.check_pixels(*image.size)
+    return image
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:

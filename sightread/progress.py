@@ -34,7 +34,11 @@ def progress_bar(
         if not console.is_terminal and time.monotonic() - logged > SECONDS_BETWEEN_LINES:
             state, logged = bar.tasks[0], time.monotonic()
             log.info(
-                "%s: %d of %d, %.1f a second", action, state.completed, total, state.speed or 0
+                "%s: %d of %d, %.0f a minute",
+                action,
+                state.completed,
+                total,
+                60 * (state.completed - done) / (state.elapsed or 1),
             )
 
     if bar.disable:

@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
 
-from sightread.arrays import Pixels
-from sightread.assembly import assemble
+from sightread.assembly import read_photos
+from sightread.batching import batches
 from sightread.config.loading import load_config
 from sightread.config.models import fetch_models
 from sightread.config.schema import Config
@@ -13,13 +12,10 @@ from sightread.detection.detector import Detector
 from sightread.devices import choose_device
 from sightread.encoders.ensemble import Features
 from sightread.errors import PhotoError
-from sightread.images import Photo, load_photo
+from sightread.images import Photo
 from sightread.loading import load_detector, load_reader
-from sightread.reading.base import Reader, Region
+from sightread.reading.base import Reader
 from sightread.records import Result
-
-PHOTOS_PER_BATCH = 8
-PIXELS_PER_BATCH = 30_000_000
 
 
 class Spotter:
@@ -61,61 +57,12 @@ class Spotter:
         self, photos: Iterable[tuple[str, Photo]], features: Mapping[str, Features] | None = None
     ) -> Iterator[Result]:
         """A spotter without encoders needs each photo's `features`, by its name."""
-        for batch in self._batches(photos):
-            readable = [
-                (name, pixels) for name, pixels in batch if not isinstance(pixels, PhotoError)
-            ]
-            results = self._spot_batch(
-                readable, [features[name] for name, _ in readable] if features else None
-            )
-            for name, pixels in batch:
-                yield (
-                    Result(image=name, error=str(pixels))
-                    if isinstance(pixels, PhotoError)
-                    else next(results)
-                )
-
-    def _spot_batch(
-        self, photos: list[tuple[str, Pixels]], features: list[Features] | None
-    ) -> Iterator[Result]:
-        found = list(
-            zip(
-                photos,
-                self.detector.detect([pixels for _, pixels in photos], features),
-                strict=True,
-            )
-        )
-        regions = [
-            Region(pixels, one.ribbon, one.contour)
-            for (_, pixels), detections in found
-            for one in detections
-        ]
-        readings = iter(self.reader.read(regions) if self.reader else ())
-        for (name, pixels), detections in found:
-            height, width = pixels.shape[:2]
-            own = list(islice(readings, len(detections))) if self.reader else None
-            instances = assemble(
-                detections,
-                own,
-                (width, height),
-                self.detector.spec.granularity,
-                self.config.min_confidence,
-            )
-            yield Result(image=name, width=width, height=height, instances=instances)
-
-    def _batches(
-        self, photos: Iterable[tuple[str, Photo]]
-    ) -> Iterator[list[tuple[str, Pixels | PhotoError]]]:
-        batch: list[tuple[str, Pixels | PhotoError]] = []
-        held = 0
-        for name, photo in photos:
-            try:
-                batch.append((name, pixels := load_photo(photo, self.config.limits)))
-                held += pixels.size // 3
-            except PhotoError as error:
-                batch.append((name, error))
-            if len(batch) == PHOTOS_PER_BATCH or held > PIXELS_PER_BATCH:
-                yield batch
-                batch, held = [], 0
-        if batch:
-            yield batch
+        for batch in batches(photos, self.config.limits):
+            given = [features[name] for name in batch.keys] if features else None
+            detections = self.detector.detect(batch.photos, given)
+            results = read_photos(self.reader, batch.photos, detections, self.config)
+            for name, outcome in batch.merged(results):
+                if isinstance(outcome, PhotoError):
+                    yield Result(image=name, error=str(outcome))
+                else:
+                    yield outcome.model_copy(update={"image": name})

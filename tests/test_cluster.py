@@ -4,7 +4,6 @@ import os
 import re
 import secrets
 import shutil
-import socket
 import subprocess
 import sys
 import time
@@ -23,9 +22,10 @@ from ray.autoscaler._private.util import validate_config
 from ray.cluster_utils import Cluster
 from ray.core.generated.autoscaler_pb2 import ClusterConfig, NodeGroupConfig
 from safetensors.torch import load_file
+from services import Service, free_port, wait_until
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from sightread.config.loading import load_config
+from sightread.config.loading import PRESETS, load_config
 from sightread.encoders.ensemble import Ensemble
 from sightread.errors import UsageError
 from sightread.reading.vlm import load_vlm
@@ -43,9 +43,7 @@ LOSS_TOLERANCE = 1e-3  # relative, at every step, in float32
 
 @pytest.fixture(scope="module")
 def cluster():
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
+    port = free_port()
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RAY_AUTH_MODE", "token")
         patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
@@ -299,34 +297,66 @@ def test_two_workers_train_the_compact_reader_as_one_does(cluster, dataset, tmp_
     )
 
 
-def test_joint_training_and_then_annotation_with_an_actor_for_each_encoder(
-    cluster, reader, dataset, photos, tmp_path
-):
-    joint, phases = (
-        tmp_path / "joint",
-        "training.joint.phases=[{until: 0.3, weight: 0}, {until: 1, weight: 0.4, every: 2}]",
+@pytest.fixture(scope="module")
+def joint(cluster, reader, dataset, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("joint")
+    phases = "training.joint.phases=[{until: 0.3, weight: 0}, {until: 1, weight: 0.4, every: 2}]"
+    submit(cluster, *training("joint", dataset, folder, reader, 4, "--set", phases))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def lenient(joint, tmp_path_factory):
+    """The trained folder with thresholds at which so short a run finds something."""
+    path = tmp_path_factory.mktemp("lenient") / "lenient.yaml"
+    detector = {"kernel_threshold": 0.2, "seed_threshold": 0.1, "min_area": 100}
+    path.write_text(
+        yaml.safe_dump({"extends": str(joint), "min_confidence": 0, "detector": detector})
     )
-    submit(cluster, *training("joint", dataset, joint, reader, 4, "--set", phases))
+    return path
+
+
+@pytest.fixture(scope="module")
+def spotted(lenient, photos):
+    records = printed(sightread("spot", photos, "--json", "--config", lenient, status=1))
+    assert any(record["instances"] for record in records)
+    return records
+
+
+def test_joint_training_moves_both_stages(joint, reader):
     for name in ("detector.safetensors", "adapter/adapter_model.safetensors"):
         assert (joint / name).read_bytes() != (reader / name).read_bytes()
 
-    lenient = (
-        "--config",
-        joint,
-        "--set",
-        "min_confidence=0",
-        "--set",
-        "detector.kernel_threshold=0.2",
-        "--set",
-        "detector.seed_threshold=0.1",
-        "--set",
-        "detector.min_area=100",
+
+def test_the_result_annotates_with_an_actor_for_each_encoder(
+    cluster, lenient, spotted, photos, tmp_path
+):
+    assert "GPU for sam" in submit(cluster, "annotate", photos, tmp_path, "--config", lenient)
+    assert_same(stored(tmp_path), spotted)
+
+
+def test_serve_deploy_serves_it_with_a_deployment_for_each_encoder(
+    cluster, lenient, spotted, photos, tmp_path
+):
+    described, port = yaml.safe_load((PRESETS / "deploy/serve.yaml").read_text()), free_port()
+    described |= {"proxy_location": "HeadOnly", "http_options": {"host": "127.0.0.1", "port": port}}
+    described["applications"][0]["args"]["config"] = str(lenient)
+    (tmp_path / "serve.yaml").write_text(yaml.safe_dump(described))
+    subprocess.run(
+        [BIN / "serve", "deploy", tmp_path / "serve.yaml", "-a", cluster.dashboard], check=True
     )
-    log = submit(cluster, "annotate", photos, tmp_path / "results", *lenient)
-    assert "GPU for sam" in log
-    records = stored(tmp_path / "results")
-    assert any(record["instances"] for record in records)
-    assert_same(records, printed(sightread("spot", photos, "--json", *lenient, status=1)))
+    try:
+        with Service(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False) as service:
+            wait_until(service.is_ready, 400)
+            assert service.replicas("sam") == service.replicas("reader") == 1
+            names = [record["image"] for record in spotted]
+            replies = [
+                service.post("/v1/spot", files={"image": (name, (photos / name).read_bytes())})
+                for name in names
+            ]
+        assert_same([reply.json() for reply in replies], spotted)
+    finally:
+        subprocess.run([BIN / "serve", "shutdown", "-y", "-a", cluster.dashboard], check=True)
 
 
 def test_the_cluster_file_is_valid_and_its_head_takes_no_work():

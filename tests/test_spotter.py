@@ -90,6 +90,13 @@ def test_a_result_does_not_depend_on_its_batch(spotter):
     assert [record["error"] is None for record in together] == [True, False, True, True]
 
 
+def test_photos_of_one_size_may_share_a_forward_pass_as_on_a_gpu(spotter, monkeypatch):
+    photos = [sign("ALPHA"), arch("HARBOUR"), sign("Beta 12")]
+    singly = [result.model_dump() for result in spotter.spot_many(photos)]
+    monkeypatch.setattr(spotter.detector, "photos_at_once", 8)
+    assert_same([result.model_dump() for result in spotter.spot_many(photos)], singly)
+
+
 def test_spot_many_is_lazy(spotter):
     endless = (Image.new("RGB", (8, 8)) for _ in count())
     assert len(list(islice(spotter.spot_many(endless), 3))) == 3

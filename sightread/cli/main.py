@@ -11,6 +11,7 @@ from sightread.cli.annotate import annotate
 from sightread.cli.evaluate import evaluate
 from sightread.cli.explain import explain
 from sightread.cli.features import features
+from sightread.cli.serve import serve
 from sightread.cli.spot import spot
 from sightread.cli.synth import synth
 from sightread.cli.terminal import StandardError
@@ -24,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (spot, annotate, evaluate, synth, features, train, explain):
+for command in (spot, annotate, serve, evaluate, synth, features, train, explain):
     app.command()(command)
 
 

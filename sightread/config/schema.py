@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from sightread.config.serving import Serving
 from sightread.config.training import Training
 from sightread.detection.spec import DetectorSpec
 from sightread.images import Limits
@@ -54,6 +55,7 @@ class Config(Settings):
     min_confidence: float = Field(ge=0, le=1)
     limits: Limits = Limits()
     placement: dict[str, PoolSettings] = Field(default_factory=dict)
+    serving: Serving = Serving()
     training: Training = Training()
 
     @model_validator(mode="after")

@@ -101,7 +101,7 @@ class DetectorTask(Task[View]):
             view = self.views.held_out(photo)
             rows, columns = view.targets.shape[1:]
             found = decode(
-                detector.kernels(self.maps([view])),
+                detector.kernels(self.maps([view]))[0],
                 lenient,
                 (columns * OUTPUT_STRIDE, rows * OUTPUT_STRIDE),
             )

@@ -1,0 +1,94 @@
+"""Latency, throughput and memory of `sightread serve`, which this starts on loopback and stops.
+
+Every loop is bounded: about 2,400 requests in all.
+
+usage: python benchmarks/service_load.py PHOTO_FOLDER [speed|memory]
+"""
+
+import random
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from sightread.images import to_jpeg
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from services import serving
+
+
+def timed(call, *arguments, **options):
+    began = time.perf_counter()
+    call(*arguments, **options)
+    return time.perf_counter() - began
+
+
+def load(service, photos, clients):
+    """Each request's seconds, and photos a second."""
+
+    def post(photo):
+        return timed(lambda: service.post("/v1/spot", content=photo).raise_for_status())
+
+    began = time.perf_counter()
+    with ThreadPoolExecutor(clients) as threads:
+        seconds = list(threads.map(post, photos))
+    return seconds, len(photos) / (time.perf_counter() - began)
+
+
+def speed(paths):
+    from sightread import Spotter
+
+    photos, spotter = [path.read_bytes() for path in paths[:24]], Spotter.load(device="cpu")
+    spotter.spot(photos[0])
+    alone = [timed(spotter.spot, photo) for photo in photos]
+    rate = len(photos) / timed(lambda: list(spotter.spot_many(photos)))
+    print(f"in process: p50 {np.median(alone):.3f} s, spot_many {rate:.2f} photos a second")
+    with serving("--device", "cpu") as service:
+        load(service, photos[:2], 1)
+        for clients, rounds in ((1, 1), (8, 2), (64, 4)):
+            seconds, served = load(service, photos * rounds, clients)
+            p50, p95, p99 = np.percentile(seconds, (50, 95, 99))
+            print(
+                f"{clients} clients: p50 {p50:.3f} s, p95 {p95:.3f}, p99 {p99:.3f}, {served:.2f} a second ({served / rate:.0%})",
+                flush=True,
+            )
+        refusals = {
+            "150 MB, chunked": (bytes(2**20) for _ in range(150)),
+            "150 MB": bytes(150 * 2**20),
+        }
+        for name, body in refusals.items():
+            began = time.perf_counter()
+            status = service.post("/v1/spot", content=body).status_code
+            print(f"{name}: {status} in {time.perf_counter() - began:.2f} s")
+
+
+def memory(paths):
+    """Mostly small photos, so that it ends in minutes; one in 25 is full size or 12 megapixels."""
+    rng = random.Random(0)
+
+    def any_size(index):
+        photo = Image.open(rng.choice(paths)).convert("RGB")
+        if index % 25 == 0:
+            return to_jpeg(photo.resize((4000, 3000)) if index % 100 == 0 else photo)
+        left, top = rng.randrange(photo.width - 160), rng.randrange(photo.height - 120)
+        return to_jpeg(
+            photo.crop((left, top, left + rng.randint(16, 160), top + rng.randint(16, 120)))
+        )
+
+    with serving("--device", "cpu") as service:
+        for start in range(0, 2000, 200):
+            load(service, [any_size(index) for index in range(start, start + 200)], 8)
+            family = [service.process, *service.process.children(recursive=True)]
+            print(
+                f"after {start + 200}: {sum(one.memory_full_info().pss for one in family) / 2**30:.2f} GiB",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    paths = sorted(Path(sys.argv[1]).iterdir())
+    for name in sys.argv[2:] or ("speed", "memory"):
+        {"speed": speed, "memory": memory}[name](paths)
