@@ -52,7 +52,8 @@ def speed(paths):
             seconds, served = load(service, photos * rounds, clients)
             p50, p95, p99 = np.percentile(seconds, (50, 95, 99))
             print(
-                f"{clients} clients: p50 {p50:.3f} s, p95 {p95:.3f}, p99 {p99:.3f}, {served:.2f} a second ({served / rate:.0%})",
+                f"{clients} clients: p50 {p50:.3f} s, p95 {p95:.3f}, p99 {p99:.3f}, "
+                f"{served:.2f} a second ({served / rate:.0%})",
                 flush=True,
             )
         refusals = {
@@ -82,8 +83,9 @@ def memory(paths):
         for start in range(0, 2000, 200):
             load(service, [any_size(index) for index in range(start, start + 200)], 8)
             family = [service.process, *service.process.children(recursive=True)]
+            held = sum(process.memory_full_info().pss for process in family)
             print(
-                f"after {start + 200}: {sum(one.memory_full_info().pss for one in family) / 2**30:.2f} GiB",
+                f"after {start + 200}: {held / 2**30:.2f} GiB",
                 flush=True,
             )
 

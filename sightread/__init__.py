@@ -1,5 +1,6 @@
 """Finds text of any shape in photos and reads it."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,10 @@ if TYPE_CHECKING:
     from sightread.errors import SightreadError
     from sightread.records import Instance, Result
     from sightread.spotter import Spotter
+
+# Feature maps are large and short-lived. On Linux, huge pages save most of the time that the
+# kernel would spend handing them out. torch reads this once, at its first allocation.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 __all__ = ["Instance", "Result", "SightreadError", "Spotter"]
 
