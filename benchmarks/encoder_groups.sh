@@ -7,7 +7,7 @@ data="$1" work="$2" config="$(dirname "$0")/five-encoders.yaml"
 detector() {
     local name="$1" without=()
     for encoder in "${@:2}"; do without+=(--set "detector.encoders.$encoder=null"); done
-    sightread train detector "$work/store" "$work/$name" --config "$config" --steps 300 "${without[@]}"
+    sightread train detector "$work/store" "$work/$name" --config "$config" --steps 150 "${without[@]}"
 }
 
 sightread features "$data" "$work/store" --config "$config"

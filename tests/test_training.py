@@ -229,3 +229,24 @@ def test_the_script_behind_the_shipped_weights_writes_a_spotter(
         [sys.executable, script, stage, tmp_path, tmp_path / "out", *options], check=True
     )
     assert Spotter.load(tmp_path / "out").spot(sign("EXIT")).instances == []
+
+
+def test_the_papers_head_learns_to_find_sparse_text(tiny, tmp_path):
+    dice = Dice(0)
+    for index in range(8):
+        picture, x, y = (
+            Image.new("RGB", (256, 256), "grey"),
+            dice.randrange(200),
+            dice.randrange(230),
+        )
+        picture.paste(sign("SALE", (48, 20), height=16), (x, y))
+        picture.save(tmp_path / f"{index}.png")
+        (tmp_path / f"{index}.txt").write_text(
+            ",".join(map(str, [*box(x, y, x + 48, y + 20).ravel(), "SALE"]))
+        )
+    only_convnext = {
+        f"detector.encoders.{name}": None
+        for name in ("clip", "siglip", "eva-clip", "dinov2", "sam")
+    }
+    config = load_config(tiny, only_convnext | {"training.detector.learning_rate": 0.02})
+    assert trained("detector", tmp_path, tmp_path / "out", config, steps=150).scores[150] >= 0.5

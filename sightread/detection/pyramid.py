@@ -77,7 +77,9 @@ class Pyramid(nn.Module):
         )
         self.outlet = nn.Conv2d(channels[-1], kernels, 3, padding=1)
         assert self.outlet.bias is not None
-        nn.init.constant_(self.outlet.bias, -3)  # text is rare
+        # Below the share of text in any photo. From above it, every weight after the last ReLU
+        # turns negative in the first steps, and no pixel can rise over the bias again.
+        nn.init.constant_(self.outlet.bias, -7)
 
     def forward(self, maps: Sequence[Tensor]) -> Tensor:
         """One map for each level, to B × kernels × output_size × output_size logits."""
