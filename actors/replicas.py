@@ -44,7 +44,8 @@ class Done:
 
 
 def _warm_up_photo() -> bytes:
-    picture = Image.new("RGB", (160, 64), "white")
+    """Full size, so that the memory for a real photo is in place too."""
+    picture = Image.new("RGB", (1280, 720), "white")
     ImageDraw.Draw(picture).text((16, 12), "READY", "black", ImageFont.load_default(36))
     return to_jpeg(picture)
 

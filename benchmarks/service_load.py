@@ -42,14 +42,20 @@ def speed(paths):
     from sightread import Spotter
 
     photos, spotter = [path.read_bytes() for path in paths[:24]], Spotter.load(device="cpu")
-    spotter.spot(photos[0])
-    alone = [timed(spotter.spot, photo) for photo in photos]
-    rate = len(photos) / timed(lambda: list(spotter.spot_many(photos)))
-    print(f"in process: p50 {np.median(alone):.3f} s, spot_many {rate:.2f} photos a second")
     with serving("--device", "cpu") as service:
-        load(service, photos[:2], 1)
-        for clients, rounds in ((1, 1), (8, 2), (64, 4)):
-            seconds, served = load(service, photos * rounds, clients)
+        load(service, [paths[-1].read_bytes()], 1)
+        spotter.spot(paths[-1])
+        alone, single = [], []
+        for photo in photos:  # in turns, so that a change in the machine's speed touches both
+            alone.append(timed(spotter.spot, photo))
+            time.sleep(0.1)
+            single += load(service, [photo], 1)[0]
+        rate = len(photos) / timed(lambda: list(spotter.spot_many(photos)))
+        print(f"in process: p50 {np.median(alone):.3f} s, spot_many {rate:.2f} photos a second")
+        for clients in (1, 8, 64):
+            seconds, served = single, len(single) / sum(single)
+            if clients > 1:
+                seconds, served = load(service, photos * (2 if clients == 8 else 4), clients)
             p50, p95, p99 = np.percentile(seconds, (50, 95, 99))
             print(
                 f"{clients} clients: p50 {p50:.3f} s, p95 {p95:.3f}, p99 {p99:.3f}, "
@@ -83,7 +89,8 @@ def memory(paths):
         for start in range(0, 2000, 200):
             load(service, [any_size(index) for index in range(start, start + 200)], 8)
             family = [service.process, *service.process.children(recursive=True)]
-            held = sum(process.memory_full_info().pss for process in family)
+            # Without shared libraries, whose share depends on what else runs.
+            held = sum(info.rss - info.shared for info in (one.memory_info() for one in family))
             print(
                 f"after {start + 200}: {held / 2**30:.2f} GiB",
                 flush=True,

@@ -28,8 +28,17 @@ from sightread.service.admission import TOKEN_VARIABLE, is_loopback
 log = logging.getLogger(__name__)
 APPLICATION = "sightread"
 MOST_THREADS = 8
-# Idle threads must sleep, not spin, or each stage would slow the others on the same cores.
-REPLICA_ENVIRONMENT = {"OMP_WAIT_POLICY": "PASSIVE"}
+REPLICA_ENVIRONMENT = {
+    # Idle threads must soon sleep, or each stage would slow the others on the same cores.
+    "GOMP_SPINCOUNT": "10000",
+    # oneDNN keeps a compiled kernel for each shape, and photos come in all shapes.
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "256",
+    "LRU_CACHE_CAPACITY": "256",
+    # glibc would hand each feature map back to the kernel, and fault it in again for the next.
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(2**28),
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
+}
 
 
 @dataclass(frozen=True)
@@ -182,7 +191,7 @@ def run_service(
     _check_port(host, port)
     logging.getLogger("ray.serve").setLevel(logging.CRITICAL)
     quiet = {"log_level": "WARNING", "enable_access_log": False}
-    with ray_session(address):
+    with ray_session(address) as embedded:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         cluster = Cluster.survey()
         stages = plan_stages(config, cluster, device)
@@ -205,9 +214,8 @@ def run_service(
                     started,
                 )
             finally:
-                serve.delete(APPLICATION)
-                if not serve.status().applications:
-                    serve.shutdown()
+                if not embedded:
+                    serve.delete(APPLICATION)
 
 
 def _serve(bound: Any, url: str, quiet: Mapping[str, object], started: Any) -> None:

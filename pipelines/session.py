@@ -96,14 +96,14 @@ def _join(address: str, cleanup: ExitStack) -> None:
 
 
 @contextmanager
-def ray_session(address: str | None) -> Iterator[None]:
-    """`ray job submit` names its cluster in RAY_ADDRESS."""
+def ray_session(address: str | None) -> Iterator[bool]:
+    """Yields whether Ray ends with the session. `ray job submit` names its own in RAY_ADDRESS."""
     address = address or os.environ.get("RAY_ADDRESS") or "local"
     if "://" in address:
         raise UsageError(f"{address} is not a head's HOST:PORT. From afar, use `ray job submit`.")
     with ExitStack() as cleanup:
-        if address == "local" and not ray.is_initialized():
+        if embedded := address == "local" and not ray.is_initialized():
             _start_embedded(cleanup)
         elif not ray.is_initialized():
             _join(address, cleanup)
-        yield
+        yield embedded

@@ -26,8 +26,11 @@ from services import Service, free_port, wait_until
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from sightread.config.loading import PRESETS, load_config
+from sightread.detection.detector import network_input
 from sightread.encoders.ensemble import Ensemble
 from sightread.errors import UsageError
+from sightread.images import load_photo
+from sightread.loading import load_detector
 from sightread.reading.vlm import load_vlm
 from sightread.sources import Folder
 from sightread.training.loop import fit
@@ -306,10 +309,18 @@ def joint(cluster, reader, dataset, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def lenient(joint, tmp_path_factory):
+def lenient(joint, photos, tmp_path_factory):
     """The trained folder with thresholds at which so short a run finds something."""
     path = tmp_path_factory.mktemp("lenient") / "lenient.yaml"
-    detector = {"kernel_threshold": 0.2, "seed_threshold": 0.1, "min_area": 100}
+    trained = load_detector(load_config(joint), CPU)
+    kernels = trained.kernels(
+        trained.maps([network_input(load_photo(photos / "a.jpg"), trained.spec)])
+    )
+    detector = {
+        "kernel_threshold": float(np.quantile(kernels[0, -1], 0.8)),
+        "seed_threshold": 1e-9,
+        "min_area": 100,
+    }
     path.write_text(
         yaml.safe_dump({"extends": str(joint), "min_confidence": 0, "detector": detector})
     )
