@@ -1,4 +1,4 @@
-"""Train the default detector or the compact reader from nothing, as the shipped ones were.
+"""Train the default detector or the compact reader as the shipped ones were.
 
 OUT becomes a trained folder. See docs/weights.md.
 """
@@ -27,6 +27,8 @@ from sightread.training.loop import fit
 from sightread.training.run import Run
 from sightread.training.strips import real_words
 from sightread.training.team import Team
+from sightread.weights.files import locate
+from sightread.weights.tensors import load_into
 
 
 def arguments() -> argparse.Namespace:
@@ -45,6 +47,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--steps", type=int, required=True)
     parser.add_argument("--batch", type=int, required=True)
     parser.add_argument("--learning-rate", type=float, default=2e-3)
+    parser.add_argument("--start-from", help="a trained folder; without it, from nothing")
     parser.add_argument("--crop", type=int, default=640)
     parser.add_argument("--processes", type=int, default=8, help="that draw the data")
     return parser.parse_args()
@@ -52,12 +55,15 @@ def arguments() -> argparse.Namespace:
 
 def main() -> None:
     given = arguments()
-    torch.manual_seed(0)
+    torch.manual_seed(bool(given.start_from))
     torch.backends.cudnn.benchmark = True
     team = Team(choose_device("auto"))
     schedule = {"batch": given.batch, "learning_rate": given.learning_rate, "optimiser": "muon"}
     schedule |= {"decay": "linear", "weight_decay": 0.05, "warm_up": 0.01, "validations": 6}
-    config = load_config(overrides={"training": {"detector": schedule, "compact_reader": schedule}})
+    config = load_config(
+        given.start_from or "default",
+        {"training": {"detector": schedule, "compact_reader": schedule}},
+    )
     materials = Materials.load(
         *(given.materials / part for part in ("fonts", "words.txt", "backgrounds"))
     )
@@ -72,11 +78,14 @@ def main() -> None:
     ]
 
     if given.stage == "detector":
-        config = config.replace(detector=config.detector.replace(weights=None))
+        if not given.start_from:
+            config = config.replace(detector=config.detector.replace(weights=None))
         task = DetectorTask(LiveViews([], held_out, config), config, config.training.detector, team)
         steps = detector_steps(task, DetectorCrops(real, materials, given.crop), given.processes)
     else:
-        spec = ReaderSpec()
+        network = ReaderNetwork(spec := ReaderSpec())
+        if given.start_from:
+            load_into(network, locate(config.reader.weights))
 
         def words(scenes):
             return [
@@ -87,9 +96,7 @@ def main() -> None:
             ]
 
         checked = words(photo.load() for photo in held_out)
-        task = CompactReaderTask(
-            (ReaderNetwork(spec), spec), ([], checked), materials, config, team
-        )
+        task = CompactReaderTask((network, spec), ([], checked), materials, config, team)
         strips = ReaderStrips([(words(scenes), share) for scenes, share in real], materials, spec)
         steps = reader_steps(task, strips, given.processes)
     with Run(Folder.at(given.out), config, given.steps, team) as run:

@@ -71,7 +71,7 @@ def reader_steps(
     task: CompactReaderTask, strips: ReaderStrips, processes: int
 ) -> Iterator[Iterable[Tensor]]:
     device, rng = task.team.device, random.Random(torch.initial_seed())
-    task.forward = torch.compile(task.network.train(), disable=device.type != "cuda")
+    task.network.train()
     kept = defaultdict[int, deque[Chunk]](lambda: deque(maxlen=KEPT_CHUNKS))
     credit = defaultdict[int, int](int)
     for pixels, texts in loader(strips, None, processes):
@@ -86,8 +86,6 @@ def reader_steps(
             batch = jitter_colours(_warped(batch), invert=0.3).contiguous(
                 memory_format=torch.channels_last
             )
-            for varying in (0, 3):  # one compilation for every width
-                torch._dynamo.maybe_mark_dynamic(batch, varying)
             yield [
                 task.strips_loss(batch, [text for _, texts in chunks for text in texts])
                 / len(batch)

@@ -1,7 +1,7 @@
 """The compact reader's training step."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -62,7 +62,6 @@ class CompactReaderTask(Task[tuple[Pixels, str]]):
         super().__init__(config, config.training.compact_reader, team)
         (network, self.spec), (self.words, self.held_out), self.materials = reader, words, materials
         self.network = network.to(team.device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
-        self.forward: Callable[[Tensor], Tensor] = self.network
 
     def engine(self) -> Engine:
         body = nn.ModuleList(
@@ -86,7 +85,7 @@ class CompactReaderTask(Task[tuple[Pixels, str]]):
     def strips_loss(self, strips: Tensor, texts: Sequence[str]) -> Tensor:
         """B × 3 × H × W from 0 to 1, and what they say."""
         with self.mixed_precision():
-            predicted = self.forward(strips)
+            predicted = self.network(strips)
         classes = [self.spec.encode(text) for text in texts]
         return -text_log_probabilities(predicted, classes, impossible_is_zero=True).sum()
 
