@@ -146,7 +146,7 @@ def test_evaluate_scores_json_lines_and_counts_an_unpredicted_photo_as_missed(tm
 def test_total_text_and_ctw1500_labels_are_read(tmp_path):
     numbers = ",".join(map(str, range(28)))
     (tmp_path / "poly_gt_a.txt").write_text(
-        "x: [[10 50\n 52 12]], y: [[5 7 30 28]], ornt: [u'c'], transcriptions: [u\"JOE'S\"]\n"
+        "x: [[10 50\n 52 12]], y: [[5 7 30 28]], ornt: [u'c'], transcriptions: [u\"JOE'S\"]\r"
         "x: [[1 2 3]], y: [[4 5 6]], ornt: [u'#'], transcriptions: [u'#']\n"
     )
     (tmp_path / "b.txt").write_text(f"{numbers},####Open, daily\n{numbers},#######\n")

@@ -11,7 +11,7 @@ from sightread.errors import UsageError
 
 TOTAL_TEXT_RECORD = re.compile(
     r"x:\s*\[\[(?P<x>[-\d\s]+)\]\],\s*y:\s*\[\[(?P<y>[-\d\s]+)\]\],\s*ornt:\s*\[[^\]]*\],\s*"
-    r"""transcriptions:\s*\[(?:u?(?P<quote>['"])(?P<text>.*)(?P=quote))?\]\s*"""
+    r"""transcriptions:\s*\[(?:u?(?P<quote>['"])(?P<text>[^\r\n]*)(?P=quote))?\]\s*"""
 )
 
 
@@ -42,6 +42,6 @@ def parse_ctw1500(content: bytes, name: str) -> list[Label]:
             polygon = np.array(box.findtext("segs", "").split(","), float).reshape(-1, 2)
         except ValueError as error:
             raise UsageError(f"{name}, box {number}: <segs> must hold x,y pairs.") from error
-        text = box.findtext("label", "").strip()
+        text = " ".join(box.findtext("label", "").split())
         labels.append(Label(polygon, None if text in ("", DONT_CARE) else text))
     return labels
