@@ -30,7 +30,7 @@ def _claimable(share: float) -> float:
 def whole_pool(
     name: str, cluster: Cluster, device: str, memory: float, batches: int, workers: int | None
 ) -> Pool:
-    """Actors that hold every model: one a core or several a GPU, as memory and the work allow."""
+    """Actors that hold every model: one to two cores or several a GPU, as memory and work allow."""
     on_gpu = cluster.uses_gpus(device)
     nodes = cluster.having("GPU" if on_gpu else "CPU")
     if not nodes:
@@ -42,7 +42,8 @@ def whole_pool(
         return max(int(min(slots, MEMORY_SHARE * node.get("memory", math.inf) / memory)), 1)
 
     most = sum(map(room, nodes))
-    size = min(workers or most, batches)
+    pairs = sum(math.ceil(node.get("CPU", 0) / 2) for node in nodes)
+    size = min(workers or (most if on_gpu else min(most, pairs)), batches)
     shares = [(node.get("CPU", 0), math.ceil(room(node) * min(size / most, 1))) for node in nodes]
     threads = max(int(min(cores / actors for cores, actors in shares)), 1)
     cpus = _claimable(

@@ -16,7 +16,7 @@ HEAD, FOUR_GPUS = {"memory": GIB}, {"CPU": 16, "GPU": 4, "memory": 256 * GIB}
     ("nodes", "actor_gib", "batches", "expected"),
     [
         ([{"CPU": 1, "memory": 16 * GIB}], 1.5, 100, (1, 1, 0)),
-        ([{"CPU": 2, "memory": 16 * GIB}], 1.5, 100, (2, 1, 0)),
+        ([{"CPU": 2, "memory": 16 * GIB}], 1.5, 100, (1, 2, 0)),
         ([{"CPU": 16, "memory": 8 * GIB}], 1.5, 100, (4, 4, 0)),
         ([{"CPU": 8, "memory": 64 * GIB}], 1.5, 1, (1, 8, 0)),
         ([HEAD, FOUR_GPUS], 1.5, 100, (16, 1, 0.25)),
