@@ -13,10 +13,9 @@ from sightread.config.schema import Config
 from sightread.errors import PhotoError
 from sightread.features.tensors import from_cell, to_column
 from sightread.images import load_photo, resized
-from sightread.sources import Folder
 
 if TYPE_CHECKING:
-    from sightread.encoders.ensemble import Ensemble
+    from sightread.encoders.ensemble import Ensemble, Features
     from sightread.features.store import Store
     from sightread.features.views import LiveViews
 
@@ -42,12 +41,12 @@ class _Encoders:
         )
 
 
-def network_inputs(batch: pa.Table, source: Folder, config: Config) -> pa.Table:
-    """Adds each photo at the detector's input size, or the error that keeps it from being read."""
+def network_inputs(batch: pa.Table, config: Config) -> pa.Table:
+    """Adds each `content` at the detector's input size, or sets the `error` of decoding it."""
     inputs, errors = [], list[str | None]()
-    for name in batch["image"].to_pylist():
+    for content in batch["content"].to_pylist():
         try:
-            photo = load_photo(source / name, config.limits)
+            photo = load_photo(content, config.limits)
             inputs.append(
                 [resized(photo, config.detector.input_size(photo.shape[1], photo.shape[0]))]
             )
@@ -55,9 +54,19 @@ def network_inputs(batch: pa.Table, source: Folder, config: Config) -> pa.Table:
         except PhotoError as error:
             inputs.append([])
             errors.append(str(error))
-    return batch.append_column("input", to_column(inputs, "uint8")).append_column(
-        "error", pa.array(errors, pa.string())
-    )
+    batch = batch.drop_columns("error").append_column("error", pa.array(errors, pa.string()))
+    return batch.append_column("input", to_column(inputs, "uint8"))
+
+
+def features_in(batch: pa.Table, config: Config) -> "dict[str, Features]":
+    """What the encoders added, by photo, as `Spotter.spot_named` takes it."""
+    return {
+        name: {
+            encoder: from_cell(batch[FEATURES_OF + encoder][row])
+            for encoder in config.detector.encoders
+        }
+        for row, name in enumerate(batch["image"].to_pylist())
+    }
 
 
 class InputEncoder(_Encoders):

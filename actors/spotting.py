@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from sightread.actors.encoding import FEATURES_OF
+from sightread.actors.encoding import features_in
 from sightread.actors.threads import use_threads
 from sightread.config.schema import Config
 from sightread.drawing import save_drawing
-from sightread.features.tensors import from_cell
 from sightread.records import Result
 from sightread.results.tables import to_table
 from sightread.sources import Folder
@@ -41,14 +40,7 @@ class SpottingActor:
         if encoded:
             errors = dict(zip(names, batch["error"].to_pylist(), strict=True))
             results = [Result(image=name, error=error) for name, error in errors.items() if error]
-            features = {
-                name: {
-                    encoder: from_cell(batch[FEATURES_OF + encoder][row])
-                    for encoder in self.config.detector.encoders
-                }
-                for row, name in enumerate(names)
-                if not errors[name]
-            }
+            features = features_in(batch.filter(batch["error"].is_null()), self.config)
             names = list(features)
         results += self.spotter.spot_named(((name, self.source / name) for name in names), features)
         if self.drawings:

@@ -68,6 +68,12 @@ def annotate(job: Job, address: str | None = None) -> Tally:
     return tally
 
 
+def _inputs(batch: pa.Table, source: Folder, config: Config) -> pa.Table:
+    contents = [(source / name).read_bytes() for name in batch["image"].to_pylist()]
+    batch = batch.append_column("content", pa.array(contents, pa.large_binary()))
+    return network_inputs(batch.append_column("error", pa.nulls(len(batch), pa.string())), config)
+
+
 def _results(job: Job, names: list[str], memory: float) -> Iterator[pa.Table]:
     config, cluster = job.config, Cluster.survey()
     on_gpu = cluster.uses_gpus(job.device)
@@ -85,7 +91,7 @@ def _results(job: Job, names: list[str], memory: float) -> Iterator[pa.Table]:
     with cluster.running([*encoding, reading, FEEDER]) as started:
         photos = in_batches(pa.table({"image": names}), batch_size)
         if encoding:
-            load = partial(network_inputs, source=job.source, config=config)
+            load = partial(_inputs, source=job.source, config=config)
             photos = photos.map_batches(load, batch_size=batch_size, batch_format="pyarrow")
         for pool in encoding:
             own = encoders_of(pool, encoding, config.detector.encoders)
