@@ -1,6 +1,6 @@
 """A labelled photo in memory, whether real or synthetic."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -14,6 +14,7 @@ class Label:
 
     polygon: Points
     text: str | None
+    script: str | None = None  # by MLT's names
 
     @property
     def is_word(self) -> bool:
@@ -22,7 +23,7 @@ class Label:
 
     def transformed(self, homography: Array) -> "Label":
         points = np.asarray(self.polygon, float)[None]
-        return Label(cv2.perspectiveTransform(points, homography)[0], self.text)
+        return replace(self, polygon=cv2.perspectiveTransform(points, homography)[0])
 
 
 @dataclass(frozen=True)
