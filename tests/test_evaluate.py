@@ -75,6 +75,10 @@ def test_bag_of_words_ignores_boxes():
     assert bag_of_words(truths, [word("FISH & CHIPS to go 123", 900)]) == Score(2, 2, 3)
 
 
+def test_bag_of_words_drops_what_is_read_in_a_dont_care_region():
+    assert bag_of_words([word("Fish"), word(None, 200)], [word("blur", 200)]) == Score(0, 0, 1)
+
+
 @pytest.mark.parametrize(
     ("form", "line", "points", "text"),
     [

@@ -81,14 +81,17 @@ def word_spotting(truths: Labels, predictions: Labels) -> Score:
 
 
 def bag_of_words(truths: Labels, predictions: Labels) -> Score:
-    """Runs of three or more letters, wherever they are: fair to tools that find whole lines."""
+    """Runs of three or more letters, wherever they are: fair to tools that find whole lines.
+
+    Nobody knows what a don't-care region says, so readings in one are dropped, as in every rule.
+    """
 
     def bag(labels: Labels) -> Counter[str]:
         return Counter(
             re.findall(r"[^\W\d_]{3,}", " ".join(label.text or "" for label in labels).upper())
         )
 
-    true, predicted = bag(truths), bag(predictions)
+    true, predicted = bag(truths), bag(match(truths, predictions).predictions)
     return Score((true & predicted).total(), predicted.total(), true.total())
 
 
