@@ -5,12 +5,13 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from sightread.datasets.polygon_files import DONT_CARE
 from sightread.datasets.scenes import Label
+from sightread.datasets.sheets import DONT_CARE
 from sightread.errors import UsageError
 
+NUMBERS = r"(?:\s*-?\d++(?:\.\d*+)?+,?)+\s*"
 TOTAL_TEXT_RECORD = re.compile(
-    r"x:\s*\[\[(?P<x>[-\d\s]+)\]\],\s*y:\s*\[\[(?P<y>[-\d\s]+)\]\],\s*ornt:\s*\[[^\]]*\],\s*"
+    rf"x:\s*\[\[(?P<x>{NUMBERS})\]\],\s*y:\s*\[\[(?P<y>{NUMBERS})\]\],\s*ornt:\s*\[[^\]]*\],\s*"
     r"""transcriptions:\s*\[(?:u?(?P<quote>['"])(?P<text>[^\r\n]*)(?P=quote))?\]\s*"""
 )
 
@@ -20,26 +21,33 @@ def parse_total_text(content: str, name: str) -> list[Label]:
     labels, position = [], len(content) - len(content.lstrip())
     while position < len(content):
         record = TOTAL_TEXT_RECORD.match(content, position)
-        if not record or len(record["x"].split()) != len(record["y"].split()):
-            line = content.count("\n", 0, position) + 1
+        x, y = (record[axis].replace(",", " ").split() if record else [] for axis in "xy")
+        if not record or len(x) != len(y):
+            line = len(re.split(r"\r\n?|\n", content[:position]))
             raise UsageError(
                 f"{name}, line {line}: expected a Total-Text record with as many x as y."
             )
-        polygon = np.array([record["x"].split(), record["y"].split()], float).T
+        polygon = np.array([x, y], float).T
         labels.append(Label(polygon, None if record["text"] in (None, "", "#") else record["text"]))
         position = record.end()
     return labels
 
 
-def parse_ctw1500(content: bytes, name: str) -> list[Label]:
+def parse_ctw1500(content: bytes, name: str) -> list[Label] | None:
+    """None for XML of another kind."""
     try:
-        boxes = list(ElementTree.fromstring(content).iter("box"))
-    except ElementTree.ParseError as error:
+        root = ElementTree.fromstring(content.lstrip())
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise UsageError(f"{name} is not XML: {error}.") from error
+    if root.tag not in ("Annotataions", "Annotations"):
+        return None
+    if len(root.findall("image")) > 1:
+        raise UsageError(f"{name} labels several photos. Give each its own file.")
     labels = []
-    for number, box in enumerate(boxes, 1):
+    for number, box in enumerate(root.iter("box"), 1):
         try:
-            polygon = np.array(box.findtext("segs", "").split(","), float).reshape(-1, 2)
+            numbers = box.findtext("segs", "").split(",")
+            polygon = np.asarray_chkfinite(numbers, float).reshape(-1, 2)
         except ValueError as error:
             raise UsageError(f"{name}, box {number}: <segs> must hold x,y pairs.") from error
         text = " ".join(box.findtext("label", "").split())

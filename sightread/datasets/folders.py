@@ -1,74 +1,110 @@
-"""Label files in a folder or a zip, and which photo each belongs to."""
+"""The label files in a folder, a zip or a single file."""
 
-import re
+import logging
+import posixpath
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
 from pathlib import Path, PurePosixPath
 
-from sightread.datasets.curved_benchmarks import parse_ctw1500, parse_total_text
-from sightread.datasets.polygon_files import parse_labels
+from pyarrow import fs
+
+from sightread.datasets.formats import LabelFile, parse_file
+from sightread.datasets.names import labelled_twice
+from sightread.datasets.names import photo_key as photo_key
 from sightread.datasets.scenes import Label
-from sightread.errors import UsageError
-from sightread.sources import PHOTO_SUFFIXES, Folder, is_hidden
-from sightread.textfiles import decode_text
+from sightread.datasets.sheets import DONT_CARE, Sheet
+from sightread.errors import UsageError, first_line
+from sightread.sources import Folder, StoredFile, is_hidden
 
-PREFIX = re.compile(r"^(gt|res|poly_gt)_")
-LABEL_SUFFIXES = (".txt", ".xml")
-
-
-def photo_key(name: str) -> str:
-    """What a photo's name and its label file's name have in common: `a/img_1`."""
-    path = PurePosixPath(name)
-    stem = path.name
-    if path.suffix.lower() in LABEL_SUFFIXES:
-        stem = PREFIX.sub("", path.stem)
-    if PurePosixPath(stem).suffix.lower() in PHOTO_SUFFIXES:
-        stem = PurePosixPath(stem).stem
-    return "/".join(
-        [*(part for part in path.parent.parts if part not in ("images", "labels")), stem]
-    )
+log = logging.getLogger(__name__)
+LABEL_SUFFIXES = (".txt", ".xml", ".json")
+UNFINISHED = "_UNFINISHED"  # lies in an export until its last file is written
 
 
-def _label_files(source: str | Path) -> Iterator[tuple[str, bytes]]:
-    def wanted(name: str) -> bool:
-        return name.lower().endswith(LABEL_SUFFIXES) and not is_hidden(PurePosixPath(name))
+def is_file(place: Folder) -> bool:
+    return bool(place.filesystem.get_file_info(place.path).type == fs.FileType.File)
 
-    if not (path := Path(source)).is_file():
+
+def _wanted(names: list[str], source: str | Path) -> list[str]:
+    if any(posixpath.basename(name) == UNFINISHED for name in names):
+        raise UsageError(f"{source} holds an unfinished export. Delete it and export again.")
+    return [
+        name
+        for name in names
+        if name.lower().endswith(LABEL_SUFFIXES) and not is_hidden(PurePosixPath(name))
+    ]
+
+
+def _contents(source: str | Path) -> Iterator[tuple[str, bytes, str]]:
+    """Each file's name within the source, its content, and its name for messages."""
+    if not is_file(place := Folder.at(source)):
         folder = Folder.open(source)
-        names = list(filter(wanted, folder.files()))
+        names = _wanted(folder.files(), source)
         with ThreadPoolExecutor(1 if folder.is_local else 16) as threads:
-            yield from zip(
-                names, threads.map(lambda name: (folder / name).read_bytes(), names), strict=True
-            )
-    elif zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            yield from ((name, archive.read(name)) for name in filter(wanted, archive.namelist()))
-    elif wanted(path.name):
-        yield path.name, path.read_bytes()
+            contents = threads.map(lambda name: (folder / name).read_bytes(), names)
+            yield from zip(names, contents, (f"{folder.uri}/{n}" for n in names), strict=True)
+        return
+    content = StoredFile(place.filesystem, place.path).read_bytes()
+    if not content.startswith(b"PK"):
+        name = posixpath.basename(place.path)
+        yield from ((name, content, place.uri) for name in _wanted([name], source))
+        return
+    try:
+        with zipfile.ZipFile(BytesIO(content)) as archive:
+            for name in _wanted(archive.namelist(), source):
+                yield name.replace("\\", "/"), archive.read(name), f"{place.uri}/{name}"
+    except (zipfile.BadZipFile, RuntimeError) as error:
+        raise UsageError(f"Cannot unzip {source}: {first_line(error)}. Zip it anew.") from error
 
 
-def _parse(name: str, content: bytes, where: str, need_text: bool) -> list[Label]:
-    if name.lower().endswith(".xml"):
-        return parse_ctw1500(content, where)
-    text = decode_text(content, where)
-    if text.lstrip().startswith("x:"):
-        return parse_total_text(text, where)
-    icdar = PurePosixPath(name).name.startswith(("gt_", "res_"))
-    return parse_labels(text, "icdar2015" if icdar else "polygons", where, need_text)
+def read_files(source: str | Path, need_text: bool = True) -> LabelFile:
+    """All of the source's labels, as if they were in one file."""
+    sheets, lists, others = list[Sheet](), dict[str, str](), list[str]()
+    for name, content, where in _contents(source):
+        if not (file := parse_file(name, content, where, need_text)):
+            others += [] if name.startswith("_") else [name]
+            continue
+        # Lists side by side are a dataset's splits, and merging them would train on its test.
+        if file.is_list and (first := lists.setdefault(posixpath.dirname(name), name)) != name:
+            raise UsageError(f"{source} holds both {first} and {name}. Name the one file to read.")
+        sheets += file.sheets
+    if not sheets:
+        seen = f" ({others[0]} is in none)" if others else ""
+        raise UsageError(
+            f"{source} holds no labels in a known format{seen}. "
+            "Name a folder, a zip, or a .txt, .xml or .json file of labels."
+        )
+    if others:
+        log.info("Passed over files that are not labels: %d, such as %s.", len(others), others[0])
+    if need_text:
+        _check_texts(sheets, source)
+    return LabelFile(sheets, is_list=bool(lists))
+
+
+def _check_texts(sheets: list[Sheet], source: str | Path) -> None:
+    """Labels for detection alone have no text. Among others, one without is an oversight."""
+    blank = next((one for one in sheets if any(label.text == "" for label in one.labels)), None)
+    if blank and any(label.text for sheet in sheets for label in sheet.labels):
+        x, y = next(label.polygon[0] for label in blank.labels if label.text == "")
+        raise UsageError(
+            f"{blank.where}: the region at {x:.0f},{y:.0f} has no text. "
+            f"Write {DONT_CARE} where it cannot be read."
+        )
+    if blank:
+        log.warning("%s has no transcriptions, so it serves for detection alone.", source)
+
+
+def by_key(named: Iterable[tuple[str, Sheet]]) -> dict[str, Sheet]:
+    sheets: dict[str, Sheet] = {}
+    for name, sheet in named:
+        if (first := sheets.setdefault(photo_key(name), sheet)) is not sheet:
+            raise labelled_twice(first, sheet)
+    return sheets
 
 
 def read_labels(source: str | Path, need_text: bool = True) -> dict[str, list[Label]]:
-    """By `photo_key`."""
-    labels, origins = {}, dict[str, str]()
-    for name, content in _label_files(source):
-        key, where = (
-            photo_key(name),
-            str(source) if Path(source).name == name else f"{source}/{name}",
-        )
-        if key in origins:
-            raise UsageError(f"{origins[key]} and {where} label the same photo. Remove one.")
-        labels[key], origins[key] = _parse(name, content, where, need_text), where
-    if not labels:
-        raise UsageError(f"{source} holds no .txt or .xml label files.")
-    return labels
+    """By `photo_key`, as the files state them. `read_truth` also turns them with their photos."""
+    sheets = by_key((sheet.names[0], sheet) for sheet in read_files(source, need_text).sheets)
+    return {key: sheet.as_stated() for key, sheet in sheets.items()}

@@ -10,12 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
-from sightread.datasets.folders import photo_key, read_labels
+from sightread.datasets.folders import by_key, read_files
+from sightread.datasets.names import match_photos, photo_key
+from sightread.datasets.nearby import photos_near
 from sightread.datasets.scenes import Label, Scene
+from sightread.datasets.sheets import Sheet
 from sightread.errors import PhotoError, UsageError
-from sightread.images import DEFAULT_LIMITS, Limits, load_photo, read_file, upright_transform
+from sightread.images import DEFAULT_LIMITS, Limits, load_photo, read_file
 from sightread.progress import progress_bar
-from sightread.sources import Folder, StoredFile
+from sightread.sources import StoredFile
 
 log = logging.getLogger(__name__)
 MOST_HELD_OUT = 1000
@@ -25,8 +28,13 @@ MOST_HELD_OUT = 1000
 class LabelledPhoto:
     name: str
     file: StoredFile
-    labels: list[Label]  # in stored pixels, before EXIF orientation, as datasets give them
+    sheet: Sheet
     limits: Limits = DEFAULT_LIMITS
+
+    @property
+    def labels(self) -> list[Label]:
+        """In their file's own frame. `load` gives them in the photo's."""
+        return self.sheet.labels
 
     def load(self) -> Scene:
         """Photo and labels as a viewer shows them."""
@@ -35,32 +43,45 @@ class LabelledPhoto:
             photo = load_photo(content, self.limits)
         except PhotoError as error:
             raise UsageError(f"{self.file.path}: {error}. Mend or remove it.") from error
-        turn = upright_transform(content)
-        return Scene(photo, [label.transformed(turn) for label in self.labels])
+        return Scene(photo, self.sheet.as_viewed(content, self.limits))
 
 
 def open_dataset(location: str | Path, limits: Limits = DEFAULT_LIMITS) -> list[LabelledPhoto]:
-    """Every photo needs a label file, empty if it has no text, and every label file a photo."""
-    folder = Folder.open(location)
-    labels, names = read_labels(location), dict[str, str]()
-    for name in folder.photos(quietly=True):
-        if names.setdefault(photo_key(name), name) != name:
+    """Every label needs its photo. A photo with no labels is never taken to have no text."""
+    labels = read_files(location)
+    files = photos_near(location, labels.sheets)
+    names = match_photos(labels.sheets, files)
+    if lone := [sheet for sheet, name in zip(labels.sheets, names, strict=True) if not name]:
+        raise UsageError(
+            f"{lone[0].where}: {lone[0].names[0]} has no photo{_and_more(len(lone))}. "
+            "Put the photos beside their labels, or in images/."
+        )
+    sheets = dict(zip(names, labels.sheets, strict=True))
+    if spare := [name for name in files if name not in sheets]:
+        # Lists and labelling tools leave photos out. A dataset of text files has one for each.
+        if not labels.is_list and all(sheet.frame == "stored" for sheet in labels.sheets):
             raise UsageError(
-                f"{names[photo_key(name)]} and {name} would share a label file. Rename one."
+                f"In {location}, {photo_key(spare[0])} has no label file "
+                f"(an empty one means no text){_and_more(len(spare))}."
             )
-    if lone := sorted(names.keys() ^ labels.keys()):
-        lacking = "label file (an empty one means no text)" if lone[0] in names else "photo"
-        others = f", and {len(lone) - 1} more lack a partner" if len(lone) > 1 else ""
-        raise UsageError(f"In {folder.uri}, {lone[0]} has no {lacking}{others}.")
-    return [LabelledPhoto(name, folder / name, labels[key], limits) for key, name in names.items()]
+        log.warning("Photos with no labels, left out: %d, such as %s.", len(spare), spare[0])
+    return [
+        LabelledPhoto(name, file, sheets[name], limits)
+        for name, file in files.items()
+        if name in sheets
+    ]
+
+
+def _and_more(count: int) -> str:
+    return f", nor have {count - 1} more" if count > 1 else ""
 
 
 def read_scenes(location: str | Path) -> dict[str, Scene]:
     """A whole dataset, decoded, by `photo_key`."""
     photos = open_dataset(location)
+    keys = by_key((photo.name, photo.sheet) for photo in photos)
     with ThreadPoolExecutor() as threads:
-        scenes = threads.map(LabelledPhoto.load, photos)
-        return {photo_key(photo.name): scene for photo, scene in zip(photos, scenes, strict=True)}
+        return dict(zip(keys, threads.map(LabelledPhoto.load, photos), strict=True))
 
 
 def word_count(photos: Sequence[LabelledPhoto]) -> int:

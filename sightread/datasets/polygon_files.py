@@ -1,4 +1,4 @@
-"""Text files with one instance a line: `x1,y1,…,xn,yn,TEXT`. ICDAR 2015 is the case n = 4."""
+"""Text files with one instance a line: `x1,y1,…,xn,yn,TEXT`. ICDAR 2015 and MLT have n = 4."""
 
 import csv
 import io
@@ -10,10 +10,14 @@ from typing import Literal
 import numpy as np
 
 from sightread.datasets.scenes import Label
+from sightread.datasets.sheets import DONT_CARE
 from sightread.errors import UsageError
+from sightread.textfiles import numbered_lines
 
 Format = Literal["icdar2015", "polygons"]
-DONT_CARE = "###"
+SCRIPTS = "Arabic Latin Chinese Japanese Korean Bangla Hindi Symbols Mixed None".split()
+SCRIPTED = re.compile(rf"\s*(?P<script>{'|'.join(SCRIPTS)})\s*,(?P<text>.+)", re.IGNORECASE)
+SPACES = re.compile(r"[^\S\t]+")
 CTW1500_NUMBERS = 28  # its test labels put #### before the text
 NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)
 SPREADSHEET_START = re.compile(r'\s*(?P<quote>"?)[-\d.]+"?(?P<separator>[,;\t])')
@@ -24,17 +28,30 @@ QUOTED = re.compile(r'"(?=.*(,|"")[^\n]*"$)([^"]|"")*"')
 
 def parse_labels(content: str, form: Format, name: str, need_text: bool = True) -> list[Label]:
     """Without `need_text` a line may end after its points, as in a detector's submission."""
-    numbered = enumerate(re.split(r"\r\n?|\n", content), 1)
-    lines = {number: line.rstrip() for number, line in numbered if line.strip(",; \t\x1a")}
-    # One word may end in a comma. When every line does, a spreadsheet has padded them.
-    padded = len(lines) > 1 and all(line.endswith((",", ";")) for line in lines.values())
-    labels = []
-    for number, line in lines.items():
-        try:
-            labels.append(_parse_line(line.rstrip(",;") if padded else line, form, need_text))
-        except (ValueError, csv.Error) as error:
-            raise UsageError(f"{name}, line {number}: {error}, in {line[:60]!r}.") from error
+    lines, labels = numbered_lines(content), []
+    try:
+        rows = {}
+        for number, line in lines.items():
+            rows[number] = _with_commas(line)
+        if _is_padded(list(rows.values())):
+            rows = {number: row.rstrip(",") for number, row in rows.items()}
+        # MLT's files are named as ICDAR 2015's are. They differ in the script before the text.
+        scripts = sum(bool(SCRIPTED.match(row.split(",", 8)[-1])) for row in rows.values())
+        for number in rows:
+            labels.append(parse_line(rows[number], form, need_text, 2 * scripts >= len(rows)))
+    except (ValueError, csv.Error) as error:
+        raise UsageError(f"{name}, line {number}: {error}, in {lines[number][:60]!r}.") from error
     return labels
+
+
+def _is_padded(rows: list[str]) -> bool:
+    """One word may end in a comma. A spreadsheet adds them until its rows are equally long."""
+    if len(rows) < 2 or not any(row.endswith(",") for row in rows):
+        return False
+    is_grid = len({len(next(csv.reader([row]))) for row in rows}) == 1
+    return all(row.endswith(",") for row in rows) or (
+        is_grid and any(row.endswith(",,") for row in rows)
+    )
 
 
 def _with_commas(line: str) -> str:
@@ -51,8 +68,8 @@ def _csv_line(cells: list[str]) -> str:
     return line.getvalue()
 
 
-def _parse_line(line: str, form: Format, need_text: bool) -> Label:
-    fields = _with_commas(line).split(",")
+def parse_line(line: str, form: Format, need_text: bool = True, scripted: bool = False) -> Label:
+    fields = line.split(",")
     numeric = next(
         (index for index, field in enumerate(fields) if not NUMBER.fullmatch(field)), len(fields)
     )
@@ -65,7 +82,12 @@ def _parse_line(line: str, form: Format, need_text: bool) -> Label:
     elif not count:
         raise ValueError("expected x,y pairs and the text, with commas between")
     coordinates = [float(field) for field in fields[:count]]
-    text = " ".join(",".join(fields[count:]).split())
+    text, script = ",".join(fields[count:]), None
+    if scripted:
+        if not (cells := SCRIPTED.match(text)):
+            raise ValueError(f"expected a script ({', '.join(SCRIPTS)}) and the text")
+        text, script = cells["text"], cells["script"].capitalize()
+    text = SPACES.sub(" ", text).strip()
     if count == CTW1500_NUMBERS:
         text = text.removeprefix("####")
     if QUOTED.fullmatch(text):
@@ -74,7 +96,8 @@ def _parse_line(line: str, form: Format, need_text: bool) -> Label:
         raise ValueError("a coordinate is too large")
     if need_text and not text:
         raise ValueError(f"the text is missing (write {DONT_CARE} where it cannot be read)")
-    return Label(np.reshape(coordinates, (-1, 2)), None if text == DONT_CARE else text)
+    polygon = np.array(coordinates).reshape(-1, 2)
+    return Label(polygon, None if text == DONT_CARE else text, None if script == "None" else script)
 
 
 def format_labels(labels: Iterable[Label]) -> str:

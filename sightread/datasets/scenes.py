@@ -10,7 +10,7 @@ from sightread.arrays import Array, Pixels, Points
 
 @dataclass(frozen=True)
 class Label:
-    """A polygon and its text. `text` is None for a don't-care region."""
+    """A polygon and its text. `text` is None for a don't-care region, and empty if not given."""
 
     polygon: Points
     text: str | None

@@ -1,34 +1,62 @@
 """Labels to score against, and the photos that they belong to."""
 
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
-from sightread.datasets.folders import photo_key, read_labels
+from sightread.datasets.folders import by_key, read_files
+from sightread.datasets.names import match_photos, photo_key
+from sightread.datasets.nearby import photos_near
 from sightread.datasets.scenes import Label
-from sightread.errors import UsageError
-from sightread.images import upright_transform
+from sightread.datasets.sheets import Sheet
+from sightread.errors import PhotoError
+from sightread.images import DEFAULT_LIMITS, read_file
 from sightread.sources import Folder, StoredFile
+
+log = logging.getLogger(__name__)
+
+
+def _locate(
+    source: str | Path, photos: str | Path | None, need_text: bool
+) -> tuple[dict[str, Sheet], dict[str, StoredFile]]:
+    """A sheet takes its photo's key, or its own if the photo is not found."""
+    sheets = read_files(source, need_text).sheets
+    if photos:
+        folder = Folder.open(photos)
+        files = {name: folder / name for name in folder.photos(quietly=True)}
+    else:
+        files = photos_near(source, sheets)
+    names = match_photos(sheets, files)
+    return (
+        by_key((name or one.names[0], one) for name, one in zip(names, sheets, strict=True)),
+        {photo_key(name): files[name] for name in names if name},
+    )
 
 
 def find_photos(source: str | Path, photos: str | Path | None = None) -> dict[str, StoredFile]:
-    """By `photo_key`: the photos in the folder `photos`, or else beside the labels."""
-    path = Path(source)
-    beside = path.parent if path.is_file() or path.name == "labels" else source
-    folder = Folder.open(photos or beside)
-    try:
-        return {photo_key(name): folder / name for name in folder.photos(quietly=True)}
-    except UsageError:
-        if photos:
-            raise
-        return {}
+    """The labelled photos by `read_truth`'s keys, from the folder `photos` or near the labels."""
+    return _locate(source, photos, need_text=False)[1]
 
 
 def read_truth(
     source: str | Path, photos: str | Path | None = None, need_text: bool = True
 ) -> dict[str, list[Label]]:
     """By `photo_key`, in pixels of the photo as a viewer shows it if the photo can be found."""
-    truth = read_labels(source, need_text)
-    for key, file in find_photos(source, photos).items():
-        if key in truth:
-            turn = upright_transform(file.read_bytes())
-            truth[key] = [label.transformed(turn) for label in truth[key]]
-    return truth
+    sheets, files = _locate(source, photos, need_text)
+
+    def viewed(key: str) -> list[Label] | None:
+        with suppress(PhotoError):
+            if key in files:
+                return sheets[key].as_viewed(read_file(files[key], DEFAULT_LIMITS), DEFAULT_LIMITS)
+        return None
+
+    with ThreadPoolExecutor(8) as threads:
+        found = dict(zip(sheets, threads.map(viewed, sheets), strict=True))
+    if unseen := sum(found[key] is None and one.frame == "stored" for key, one in sheets.items()):
+        log.info(
+            "Photos of %s that are not at hand, and are taken to have no EXIF rotation: %d.",
+            source,
+            unseen,
+        )
+    return {key: labels or sheets[key].as_stated() for key, labels in found.items()}

@@ -1,0 +1,77 @@
+"""Which photo a label file means, though it may name it from another folder or machine."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
+
+from sightread.datasets.sheets import Sheet
+from sightread.errors import UsageError
+from sightread.sources import PHOTO_SUFFIXES
+
+PREFIX = re.compile(r"^(gt|res|poly_gt)_")
+Parts = tuple[str, ...]
+Closeness = tuple[int, int, bool, bool]
+
+
+def photo_key(name: str) -> str:
+    """What a photo's name and its label file's name have in common: `a/img_1`."""
+    path = PurePosixPath(name)
+    stem = path.name
+    if path.suffix.lower() in (".txt", ".xml"):
+        stem = PREFIX.sub("", path.stem)
+    if PurePosixPath(stem).suffix.lower() in PHOTO_SUFFIXES:
+        stem = PurePosixPath(stem).stem
+    return "/".join(
+        [*(part for part in path.parent.parts if part not in ("images", "labels")), stem]
+    )
+
+
+def _parts(name: str) -> Parts:
+    """macOS stores an accent apart from its letter."""
+    return tuple(photo_key(unicodedata.normalize("NFC", name).replace("\\", "/")).split("/"))
+
+
+def _nearest(sheet: Sheet, endings: dict[Parts, list[str]]) -> tuple[Closeness, list[str]]:
+    """The photos whose paths end most like the sheet's."""
+    for rank, name in enumerate(sheet.names):
+        parts, suffix = _parts(name), PurePosixPath(name).suffix
+        for start in range(len(parts)):
+            if found := endings.get(ending := parts[start:]):
+                found = endings.get(("", *ending), found)
+                alike = [photo for photo in found if suffix and photo.endswith(suffix)]
+                return (-rank, len(ending), not start, bool(alike)), alike or found
+    return (0, 0, False, False), []
+
+
+def match_photos(sheets: Sequence[Sheet], photos: Iterable[str]) -> list[str | None]:
+    """Each sheet's photo, if there is one. A doubt is an error."""
+    endings = defaultdict[Parts, list[str]](list)
+    for photo in photos:
+        parts = ("", *_parts(photo))  # the empty part marks a whole path
+        for start in range(len(parts)):
+            endings[parts[start:]].append(photo)
+    nearest = [_nearest(sheet, endings) for sheet in sheets]
+    taken: dict[str, int] = {}
+    for index in sorted(range(len(sheets)), key=lambda index: nearest[index][0], reverse=True):
+        closeness, found = nearest[index]
+        free = [photo for photo in found if photo not in taken]
+        if len(free) > 1:
+            raise UsageError(
+                f"{sheets[index].where} fits both {free[0]} and {free[1]}. "
+                "Rename one, or name a folder that holds only one."
+            )
+        if free:
+            taken[free[0]] = index
+        elif found and nearest[rival := taken[found[0]]][0][:3] == closeness[:3]:
+            raise labelled_twice(sheets[rival], sheets[index])
+    partners = {index: photo for photo, index in taken.items()}
+    return [partners.get(index) for index in range(len(sheets))]
+
+
+def labelled_twice(one: Sheet, other: Sheet) -> UsageError:
+    return UsageError(
+        f"{one.where} and {other.where} label photos of the same name, {photo_key(one.names[0])}. "
+        "Remove or rename one."
+    )

@@ -1,0 +1,55 @@
+"""Where the photos are, given where their labels are."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from pyarrow import fs
+
+from sightread.datasets.folders import is_file
+from sightread.datasets.sheets import Sheet
+from sightread.errors import UsageError
+from sightread.sources import PHOTO_SUFFIXES, Folder, StoredFile
+
+FOR_LABELS = re.compile(r"(?<![a-z])(labels?|annotations?|gts?)$", re.IGNORECASE)
+FOR_PHOTOS = re.compile(r"(?<![a-z])(images?|imgs?|photos?)$", re.IGNORECASE)
+
+
+def photos_in(folder: Folder, prefix: str = "") -> dict[str, StoredFile]:
+    with suppress(UsageError):  # it has none
+        return {prefix + name: folder / name for name in folder.photos(quietly=True)}
+    return {}
+
+
+def _parent(place: Folder) -> Folder:
+    return Folder(place.filesystem, posixpath.dirname(place.path), posixpath.dirname(place.uri))
+
+
+def _around(folder: Folder, stem: str, sheets: Sequence[Sheet]) -> dict[str, StoredFile]:
+    """A label file may lie in a home folder, so only likely subfolders are entered."""
+    named = {part for sheet in sheets for part in sheet.names[0].split("/")[:-1]}
+    photos, children = {}, []
+    for entry in folder.filesystem.get_file_info(fs.FileSelector(folder.path)):
+        if entry.type == fs.FileType.Directory:
+            children.append(entry.base_name)
+        elif PurePosixPath(entry.base_name).suffix.lower() in PHOTO_SUFFIXES:
+            photos[entry.base_name] = folder / entry.base_name
+    likely = [name for name in children if name in named or f"_{name}_" in f"_{stem}_"]
+    for name in sorted(likely or filter(FOR_PHOTOS.search, children)):
+        photos |= photos_in(folder.child(name), f"{name}/")
+    return photos
+
+
+def photos_near(source: str | Path, sheets: Sequence[Sheet]) -> dict[str, StoredFile]:
+    """By name: among the labels, or in a sister folder, as `train_images` is to `train_gts`."""
+    place = Folder.at(source)
+    above, name = _parent(place), PurePosixPath(place.path)
+    if not is_file(place):
+        sister, renamed = FOR_LABELS.subn("images", name.name)
+        return photos_in(place) or (photos_in(above.child(sister)) if renamed else {})
+    photos = _around(above, name.stem, sheets)
+    if not photos and FOR_LABELS.search(name.parent.name):
+        return _around(_parent(above), name.stem, sheets)
+    return photos

@@ -1,0 +1,49 @@
+"""What a label file says about one photo, whatever its format."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from sightread.datasets.scenes import Label
+from sightread.errors import UsageError
+from sightread.images import Limits, open_photo, upright_transform
+
+DONT_CARE = "###"
+# stored: pixels before EXIF orientation. viewed: pixels after it. relative: shares of the viewed
+# photo, held as pixels of the stated size, or as percent if there is none.
+Frame = Literal["stored", "viewed", "relative"]
+Size = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    names: tuple[str, ...]  # what the photo may be called, the likeliest first
+    labels: list[Label]
+    where: str  # for messages
+    frame: Frame = "stored"
+    size: Size | None = None
+
+    def as_stated(self) -> list[Label]:
+        """The labels when the photo is not at hand."""
+        if self.frame == "relative" and self.labels and not self.size:
+            raise UsageError(
+                f"{self.where} is in percent and has no original_width. Name the photos' folder."
+            )
+        return self.labels
+
+    def as_viewed(self, content: bytes, limits: Limits) -> list[Label]:
+        """The labels in pixels of this photo as a viewer shows it."""
+        stored, turn = open_photo(content, limits).size, upright_transform(content)
+        viewed = stored if turn[0, 0] else stored[::-1]
+        if self.frame == "relative":
+            turn = np.diag([*np.divide(viewed, self.size or 100), 1])
+        elif self.size not in (None, stored, viewed):
+            raise UsageError(
+                f"{self.where} is for a photo of {self.size} pixels, and {self.names[0]} has "
+                f"{viewed}. Use the photo that was labelled."
+            )
+        # A size that only the stored pixels have gives away a tool that ignores EXIF.
+        elif self.frame == "viewed" and self.size in (None, viewed):
+            return self.labels
+        return [label.transformed(turn) for label in self.labels]
