@@ -10,6 +10,7 @@ import typer
 from sightread.cli.annotate import annotate
 from sightread.cli.evaluate import evaluate
 from sightread.cli.explain import explain
+from sightread.cli.export import export
 from sightread.cli.features import features
 from sightread.cli.serve import serve
 from sightread.cli.spot import spot
@@ -25,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (spot, annotate, serve, evaluate, synth, features, train, explain):
+for command in (spot, annotate, export, serve, evaluate, synth, features, train, explain):
     app.command()(command)
 
 

@@ -5,8 +5,9 @@ from typing import Literal
 
 import numpy as np
 
+from sightread.arrays import Array
 from sightread.datasets.scenes import Label
-from sightread.errors import UsageError
+from sightread.errors import PhotoError, UsageError, first_line
 from sightread.images import Limits, open_photo, upright_transform
 
 DONT_CARE = "###"
@@ -14,6 +15,18 @@ DONT_CARE = "###"
 # photo, held as pixels of the stated size, or as percent if there is none.
 Frame = Literal["stored", "viewed", "relative"]
 Size = tuple[int, int]
+
+
+def orientation_of(content: bytes, limits: Limits) -> tuple[Array, Size, Size]:
+    """The matrix from a photo's stored pixels to its viewed ones, and the size of each."""
+    image = open_photo(content, limits)
+    try:
+        turn = upright_transform(content)
+    except (OSError, SyntaxError, ValueError) as error:  # a PNG is decoded to find its EXIF
+        raise PhotoError(f"the image is cut off or damaged: {first_line(error)}") from error
+    size, turned = image.size, image.size if turn[0, 0] else image.size[::-1]
+    # Pillow gives a TIFF's size as it is shown.
+    return (turn, turned, size) if image.format == "TIFF" else (turn, size, turned)
 
 
 @dataclass(frozen=True)
@@ -34,8 +47,7 @@ class Sheet:
 
     def as_viewed(self, content: bytes, limits: Limits) -> list[Label]:
         """The labels in pixels of this photo as a viewer shows it."""
-        stored, turn = open_photo(content, limits).size, upright_transform(content)
-        viewed = stored if turn[0, 0] else stored[::-1]
+        turn, stored, viewed = orientation_of(content, limits)
         if self.frame == "relative":
             turn = np.diag([*np.divide(viewed, self.size or 100), 1])
         elif self.size not in (None, stored, viewed):

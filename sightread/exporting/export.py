@@ -1,0 +1,159 @@
+"""Write results in another format, a record at a time."""
+
+import itertools
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from sightread.datasets.folders import is_file
+from sightread.datasets.sheets import orientation_of
+from sightread.errors import PhotoError, UsageError
+from sightread.exporting.coco import Coco
+from sightread.exporting.crops import Crops
+from sightread.exporting.destination import check_unused, destination
+from sightread.exporting.hocr import Hocr
+from sightread.exporting.labelling_tools import LabelMe, LabelStudio
+from sightread.exporting.photos import Photos
+from sightread.exporting.plain import Csv, JsonLines, Text
+from sightread.exporting.polygon_files import Icdar2015, Polygons
+from sightread.exporting.toolkits import Mmocr, PaddleOcr
+from sightread.exporting.writer import MODEL_LABELLED, Context, Photo, Writer, with_polygons
+from sightread.images import Limits
+from sightread.manifests import read_manifest
+from sightread.progress import SECONDS_BETWEEN_LINES
+from sightread.records import Result
+from sightread.results.reading import read_results
+from sightread.sources import Folder
+
+log = logging.getLogger(__name__)
+WRITERS: dict[str, type[Writer]] = {
+    "icdar2015": Icdar2015,
+    "polygons": Polygons,
+    "coco": Coco,
+    "mmocr": Mmocr,
+    "paddleocr": PaddleOcr,
+    "labelme": LabelMe,
+    "labelstudio": LabelStudio,
+    "jsonl": JsonLines,
+    "csv": Csv,
+    "text": Text,
+    "hocr": Hocr,
+    "crops": Crops,
+}
+PHOTOS_AT_ONCE = 16
+# A photo that has a result was within the limits of its job, which may have been raised.
+LIMITS = Limits(megapixels=1000, megabytes=2000)
+
+
+def export(
+    results: str | Path,
+    out: str | Path,
+    form: str,
+    photos: str | Path | None = None,
+    prefix: str | None = None,
+    assume_upright: bool = False,
+) -> int:
+    """Returns how many photos were written. What was changed or left out is logged."""
+    if form not in WRITERS:
+        raise UsageError(f"There is no format {form!r}. Choose from {', '.join(WRITERS)}.")
+    kind, folder = WRITERS[form], Folder.at(out)
+    check_unused(folder)
+    if not Path(results).is_file() and "://" not in str(results) and not Path(results).is_dir():
+        raise UsageError(f"{results} does not exist. Check the path.")
+    has_text = any(one.text for result in read_results(results) for one in result.instances)
+    source = Photos(Folder.open(photos) if photos else _source_of(results), LIMITS)
+    opens = kind.needs == "pixels" or (kind.needs == "orientation" and not assume_upright)
+    opens = opens and _are_at_hand(source, read_results(results), kind)
+
+    with destination(folder) as place:
+        writer, written = kind(Context(place, source, prefix, has_text)), 0
+        records = _reported(read_results(results))
+        for result, photo in _opened(records, source) if opens else _unopened(records):
+            try:
+                written += _add(writer, result, photo)
+            except PhotoError as error:
+                what = "Photos that are missing, damaged or of another size, left out"
+                place.note(what, result.image, cause=str(error))
+        writer.end()
+        place.finish({"format": form, "description": MODEL_LABELLED, "photos": written})
+    return written
+
+
+def _add(writer: Writer, result: Result, photo: Photo | PhotoError) -> bool:
+    """An error record is left out of labels, where it would say that its photo has no text."""
+    if result.error is not None and not writer.holds_errors:
+        writer.out.note("Photos that were unreadable, left out", result.image, cause=result.error)
+        return False
+    if isinstance(photo, PhotoError):
+        raise photo
+    if writer.needs == "size" and not (result.width and result.height):
+        writer.out.note("Records with no width and height, left out", result.image)
+        return False
+    writer.add(with_polygons(photo, writer.out) if writer.holds_labels else photo)
+    return True
+
+
+def _source_of(results: str | Path) -> Folder | None:
+    job = Folder.at(results)
+    manifest = None if is_file(job) else read_manifest(job)
+    source = manifest and manifest["settings"].get("source")
+    return Folder.at(source) if source else None
+
+
+def _are_at_hand(photos: Photos, results: Iterable[Result], kind: type[Writer]) -> bool:
+    """Finds out from the first few, before anything is written."""
+    first = list(itertools.islice((one for one in results if one.error is None), PHOTOS_AT_ONCE))
+    for result in first:
+        with suppress(PhotoError):
+            return photos.content(result.image) is not None
+    if first and (photos.folder or kind.needs == "pixels"):
+        place = photos.folder.uri if photos.folder else "the current folder"
+        other = "" if kind.needs == "pixels" else ", or pass --assume-upright if none is rotated"
+        raise UsageError(
+            f"This format needs the photos, and {first[0].image} is not in {place}. "
+            f"Name their folder with --photos{other}."
+        )
+    if first:
+        log.warning("The photos are not at hand, so none is taken to be rotated. See --photos.")
+    return False
+
+
+def _open(photos: Photos, result: Result) -> Photo | PhotoError:
+    if result.error is not None:
+        return Photo(result)
+    try:
+        content = photos.content(result.image)
+        turn, _, size = orientation_of(content, photos.limits)
+    except PhotoError as error:
+        return error
+    if result.width and size != (result.width, result.height):
+        return PhotoError(f"it had {(result.width, result.height)} pixels and now has {size}")
+    return Photo(result, content, None if (turn == np.eye(3)).all() else np.linalg.inv(turn))
+
+
+def _opened(
+    results: Iterator[Result], photos: Photos
+) -> Iterator[tuple[Result, Photo | PhotoError]]:
+    with ThreadPoolExecutor(PHOTOS_AT_ONCE) as threads:
+        spread = threads.map if photos.folder and not photos.folder.is_local else map
+        while batch := list(itertools.islice(results, PHOTOS_AT_ONCE)):
+            yield from zip(batch, spread(partial(_open, photos), batch), strict=True)
+
+
+def _unopened(results: Iterator[Result]) -> Iterator[tuple[Result, Photo]]:
+    return ((result, Photo(result)) for result in results)
+
+
+def _reported(results: Iterable[Result]) -> Iterator[Result]:
+    logged = time.monotonic()
+    for count, result in enumerate(results):
+        if time.monotonic() - logged > SECONDS_BETWEEN_LINES:
+            log.info("Exporting: %d photos so far", count)
+            logged = time.monotonic()
+        yield result
