@@ -1,11 +1,22 @@
 """`sightread evaluate`."""
 
 import json
+import logging
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from enum import StrEnum
+from itertools import product
+from logging.handlers import BufferingHandler
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
+
+from sightread.cli.terminal import printable
+
+if TYPE_CHECKING:
+    from sightread.evaluation.tables import Table
 
 
 class Protocol(StrEnum):
@@ -13,43 +24,89 @@ class Protocol(StrEnum):
     end_to_end = "end-to-end"
     word_spotting = "word-spotting"
     bag_of_words = "bag-of-words"
+    script = "script"
 
 
 def evaluate(
-    truth: Annotated[Path, Argument(help="A folder or zip of ICDAR 2015 or polygon label files.")],
+    truth: Annotated[str, Argument(help="A folder, zip or file of labels, in any known format.")],
     predictions: Annotated[
-        str, Argument(help="A job's folder, JSON lines, or a folder or zip of text files.")
+        list[str],
+        Argument(help="A job's folder, JSON lines, or labels. Several are compared side by side."),
     ],
     protocol: Annotated[
-        Protocol | None, Option(help="Score by this rule alone. Default: by all.")
+        Protocol | None,
+        Option(help="Score by this rule alone. Default: all that the labels allow."),
+    ] = None,
+    lexicon: Annotated[
+        Path | None, Option(help="A file of words, or a folder with one for each photo.")
+    ] = None,
+    lines: Annotated[
+        bool | None,
+        Option("--lines/--words", help="What the labels outline. Default: told from their spaces."),
+    ] = None,
+    photos: Annotated[
+        str | None, Option(metavar="DIR", help="The photos, if they are not beside the labels.")
     ] = None,
     as_json: Annotated[
         bool, Option("--json", help="Print the scores as JSON, in fractions.")
     ] = False,
+    report: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write an HTML page with the worst photos.")
+    ] = None,
 ) -> None:
     """Score predictions against labels."""
-    from sightread.datasets.folders import read_labels
-    from sightread.evaluation.pairing import pair_up, read_predictions
-    from sightread.evaluation.scores import score
+    from sightread.evaluation.contest import Contest
+    from sightread.evaluation.report import Report, check_target
+    from sightread.evaluation.scores import Score
+    from sightread.evaluation.tables import tables
+    from sightread.evaluation.tally import Tally
+    from sightread.evaluation.truth import Truth
 
-    photos = pair_up(read_labels(truth), read_predictions(predictions))
-    scores = {
-        rule.name: score(rule.name, photos) for rule in ([protocol] if protocol else Protocol)
-    }
-    fractions, counts = ("precision", "recall", "f"), ("matches", "predictions", "truths")
+    if report:
+        check_target(report)
+    with _notes_held():
+        labels = Truth(truth, photos, need_text=protocol != Protocol.detection)
+        contest = Contest(labels, predictions, protocol.name if protocol else None, lexicon, lines)
+    tallies = {name: Tally(dict.fromkeys(contest.protocols, Score())) for name in contest.sets}
+    page = Report(contest) if report else None
+    for photo, attempts in contest.attempts():
+        for name, attempt in attempts.items():
+            tallies[name].add(attempt)
+        if page:
+            page.add(photo, attempts)
     if as_json:
-        print(
-            json.dumps(
-                {
-                    name: {key: getattr(one, key) for key in fractions + counts}
-                    for name, one in scores.items()
-                }
-            )
-        )
-        return
-    print(" " * 13 + "".join(f"{key:>12}" for key in fractions + counts))
-    for name, one in scores.items():
-        cells = [f"{getattr(one, key):12.3f}" for key in fractions] + [
-            f"{getattr(one, key):12}" for key in counts
+        figures = {name: tally.figures() for name, tally in tallies.items()}
+        print(json.dumps(figures if len(predictions) > 1 else figures[predictions[0]]))
+    else:
+        _print(tables(tallies))
+    if page and report:
+        page.write(report, tallies)
+
+
+@contextmanager
+def _notes_held() -> Iterator[None]:
+    """Notes on the inputs wait until all are read, so that a mistake in one is the only line."""
+    log, held = logging.getLogger("sightread"), BufferingHandler(sys.maxsize)
+    handlers, log.handlers = log.handlers, [held]
+    try:
+        yield
+    finally:
+        log.handlers = handlers
+    for record, handler in product(held.buffer, handlers):
+        handler.handle(record)
+
+
+def _print(tables: Iterable["Table"]) -> None:
+    blocks = [
+        [
+            [printable(cell) for cell in (name, *cells)]
+            for name, cells in [(table.title, table.columns), *table.rows.items()]
         ]
-        print(f"{name.replace('_', ' '):13}" + "".join(cells))
+        for table in tables
+    ]
+    width = max(len(row[0]) for rows in blocks for row in rows)
+    lines = (
+        (name.ljust(width) + "".join(f" {cell:>11}" for cell in cells) for name, *cells in rows)
+        for rows in blocks
+    )
+    print("\n\n".join(map("\n".join, lines)))

@@ -10,6 +10,20 @@ from sightread.arrays import Array
 from sightread.datasets.scenes import Label
 
 
+def shapes(labels: Sequence[Label]) -> Array:
+    """Valid Shapely geometries. A label with fewer than three points is an empty one."""
+    found = np.full(len(labels), shapely.Polygon())
+    if whole := [index for index, label in enumerate(labels) if len(label.polygon) > 2]:
+        outlines = [labels[index].polygon for index in whole]
+        owners = np.repeat(np.arange(len(whole)), list(map(len, outlines)))
+        found[whole] = shapely.polygons(
+            shapely.linearrings(np.concatenate(outlines), indices=owners)
+        )
+    crossed = ~shapely.is_valid(found)
+    found[crossed] = shapely.make_valid(found[crossed])
+    return found
+
+
 @dataclass(frozen=True)
 class Matching:
     """`truths` and `predictions` are those that count; `pairs` are (truth, prediction)."""
@@ -19,34 +33,49 @@ class Matching:
     pairs: list[tuple[Label, Label]]
 
 
-def _shapes(labels: Sequence[Label]) -> Array:
-    outlines = [
-        shapely.Polygon(label.polygon if len(label.polygon) > 2 else None) for label in labels
-    ]
-    return np.asarray(shapely.make_valid(np.array(outlines, dtype=object)))
+@dataclass(frozen=True)
+class Comparison:
+    """One photo's outlines, measured once for every rule.
 
+    `dataclasses.replace` may give either side other texts. A prediction of None is dropped.
+    """
 
-def _overlaps(rows: Array, columns: Array) -> Array:
-    areas = np.zeros((len(rows), len(columns)))
-    row, column = shapely.STRtree(columns).query(rows)
-    areas[row, column] = shapely.area(shapely.intersection(rows[row], columns[column]))
-    return areas
+    truths: Sequence[Label]
+    predictions: Sequence[Label | None]
+    ious: list[tuple[int, int, float]]  # truth, prediction and IoU where they meet, in file order
+    inside: list[tuple[int, int]]  # a truth, and a prediction with over half its area in it
+
+    @classmethod
+    def of(cls, truths: Sequence[Label], predictions: Sequence[Label]) -> "Comparison":
+        if not truths or not predictions:
+            return cls(truths, predictions, [], [])
+        true, predicted = np.split(shapes([*truths, *predictions]), [len(truths)])
+        rows, columns = shapely.STRtree(predicted).query(true)
+        true, predicted = true[rows], predicted[columns]
+        shared, areas = shapely.area(shapely.intersection(true, predicted)), shapely.area(predicted)
+        ious = shared / (shapely.area(true) + areas - shared).clip(1e-12)
+        inside = shared > areas / 2
+        return cls(
+            truths,
+            predictions,
+            sorted(zip(rows.tolist(), columns.tolist(), ious.tolist(), strict=True)),
+            list(zip(rows[inside].tolist(), columns[inside].tolist(), strict=True)),
+        )
+
+    def match(self, min_iou: float = 0.5) -> Matching:
+        cared = {row: truth for row, truth in enumerate(self.truths) if truth.text is not None}
+        excused = {column for row, column in self.inside if row not in cared}
+        free = {
+            column: prediction
+            for column, prediction in enumerate(self.predictions)
+            if prediction is not None and column not in excused
+        }
+        matching = Matching(list(cared.values()), list(free.values()), [])
+        for row, column, iou in self.ious:
+            if iou > min_iou and row in cared and column in free:
+                matching.pairs.append((cared.pop(row), free.pop(column)))
+        return matching
 
 
 def match(truths: Sequence[Label], predictions: Sequence[Label], min_iou: float = 0.5) -> Matching:
-    true, predicted = _shapes(truths), _shapes(predictions)
-    overlaps, areas = _overlaps(true, predicted), shapely.area(predicted)
-    cared = np.array([truth.text is not None for truth in truths], bool)
-    counted = ~(overlaps[~cared] > areas / 2).any(axis=0)
-    close = overlaps > min_iou * (shapely.area(true)[:, None] + areas - overlaps)
-
-    free, pairs = counted.copy(), []
-    for row in np.flatnonzero(cared).tolist():
-        for column in np.flatnonzero(close[row] & free)[:1].tolist():
-            free[column] = False
-            pairs.append((truths[row], predictions[column]))
-    return Matching(
-        [truths[row] for row in np.flatnonzero(cared).tolist()],
-        [predictions[column] for column in np.flatnonzero(counted).tolist()],
-        pairs,
-    )
+    return Comparison.of(truths, predictions).match(min_iou)

@@ -1,14 +1,17 @@
 """The protocols: each counts one photo's hits, and counts add up over photos."""
 
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
 
 from sightread.datasets.scenes import Label
-from sightread.evaluation.matching import match
+from sightread.evaluation.matching import Comparison, Matching
 
 SPECIAL = "!?.:,*\"()·[]/'"
+MARKS, MARKS_TO_SPACES = tuple(SPECIAL), str.maketrans(dict.fromkeys(SPECIAL, " "))
 Labels = Sequence[Label]
 
 
@@ -38,66 +41,106 @@ class Score:
         return 2 * self.matches / (self.predictions + self.truths) if self.matches else 0.0
 
 
-def _count(truths: Labels, predictions: Labels, agree: Callable[[str, str], bool]) -> Score:
-    matching = match(truths, predictions)
-    hits = sum(
-        agree(truth.text or "", prediction.text or "") for truth, prediction in matching.pairs
-    )
-    return Score(hits, len(matching.predictions), len(matching.truths))
-
-
-def detection(truths: Labels, predictions: Labels) -> Score:
-    return _count(truths, predictions, lambda truth, reading: True)
+def upper(text: str | None) -> str:
+    """The form in which texts are compared. An accent is the same however it is encoded."""
+    return unicodedata.normalize("NFC", (text or "").upper())
 
 
 def same_text(truth: str, reading: str) -> bool:
     """Blind to case. The truth may lose one special character at each end."""
-    truth = truth.upper()
-    starts = (0, 1) if truth.startswith(tuple(SPECIAL)) else (0,)
-    ends = (None, -1) if truth.endswith(tuple(SPECIAL)) else (None,)
-    return bool(reading) and any(
-        truth[start:end] == reading.upper() for start in starts for end in ends
-    )
+    truth, reading = upper(truth), upper(reading)
+    starts = (0, 1) if truth.startswith(MARKS) else (0,)
+    ends = (None, -1) if truth.endswith(MARKS) else (None,)
+    return bool(reading) and any(truth[start:end] == reading for start in starts for end in ends)
 
 
-def end_to_end(truths: Labels, predictions: Labels) -> Score:
-    return _count(truths, predictions, same_text)
+class Detection:
+    """Every matched pair counts. The other rules ask more of a pair."""
+
+    reads = False  # whether the rule looks at the text, so that a lexicon applies
+
+    def match(self, photo: Comparison) -> Matching:
+        return photo.match()
+
+    def agree(self, truth: Label, prediction: Label) -> bool:
+        return True
+
+    def count(self, photo: Comparison) -> Score:
+        matching = self.match(photo)
+        hits = sum(self.agree(*pair) for pair in matching.pairs)
+        return Score(hits, len(matching.predictions), len(matching.truths))
+
+    def __call__(self, truths: Labels, predictions: Labels) -> Score:
+        return self.count(Comparison.of(truths, predictions))
 
 
-def _bare_word(text: str) -> str:
-    text = re.sub("'S$", "", text.upper()).strip("-")
-    return text.translate(dict.fromkeys(map(ord, SPECIAL), " ")).strip()
+class EndToEnd(Detection):
+    reads = True
+
+    def agree(self, truth: Label, prediction: Label) -> bool:
+        return same_text(truth.text or "", prediction.text or "")
 
 
-def word_spotting(truths: Labels, predictions: Labels) -> Score:
+class WordSpotting(EndToEnd):
     """Only plain words of three or more characters count."""
 
-    def spottable(label: Label) -> Label:
-        word = _bare_word(label.text or "")
-        return Label(label.polygon, word if re.fullmatch(r"[^\s\d-]{3,}", word) else None)
+    PLAIN = re.compile(r"[^\s\d-]{3,}")
 
-    words = [spottable(truth) for truth in truths]
-    return _count(words, predictions, lambda truth, reading: truth == _bare_word(reading))
+    @staticmethod
+    def _bare(label: Label) -> str:
+        return upper(label.text).removesuffix("'S").strip("-").translate(MARKS_TO_SPACES).strip()
+
+    def match(self, photo: Comparison) -> Matching:
+        truths = [
+            truth
+            if truth.text is None or self.PLAIN.fullmatch(self._bare(truth))
+            else Label(truth.polygon, None)
+            for truth in photo.truths
+        ]
+        return replace(photo, truths=truths).match()
+
+    def agree(self, truth: Label, prediction: Label) -> bool:
+        return self._bare(truth) == self._bare(prediction)
 
 
-def bag_of_words(truths: Labels, predictions: Labels) -> Score:
+class BagOfWords(EndToEnd):
     """Runs of three or more letters, wherever they are: fair to tools that find whole lines.
 
     Nobody knows what a don't-care region says, so readings in one are dropped, as in every rule.
     """
 
-    def bag(labels: Labels) -> Counter[str]:
-        return Counter(
-            re.findall(r"[^\W\d_]{3,}", " ".join(label.text or "" for label in labels).upper())
-        )
+    @staticmethod
+    def _bag(labels: Labels) -> Counter[str]:
+        text = upper(" ".join(label.text or "" for label in labels))
+        # The vowel signs of Hindi and Bangla are marks to Unicode, and letters to a reader.
+        runs = groupby(text, lambda character: unicodedata.category(character)[0] in "LM")
+        words = ("".join(run) for is_word, run in runs if is_word)
+        return Counter(word for word in words if len(word) > 2)
 
-    true, predicted = bag(truths), bag(match(truths, predictions).predictions)
-    return Score((true & predicted).total(), predicted.total(), true.total())
+    def count(self, photo: Comparison) -> Score:
+        matching = self.match(photo)
+        true, predicted = self._bag(matching.truths), self._bag(matching.predictions)
+        return Score((true & predicted).total(), predicted.total(), true.total())
 
 
-PROTOCOLS = {rule.__name__: rule for rule in (detection, end_to_end, word_spotting, bag_of_words)}
+class Script(Detection):
+    """MLT's task 3."""
+
+    def agree(self, truth: Label, prediction: Label) -> bool:
+        return truth.script is not None and truth.script == prediction.script
+
+
+detection, end_to_end = Detection(), EndToEnd()
+word_spotting, bag_of_words = WordSpotting(), BagOfWords()
+PROTOCOLS = {  # those that any labels can be scored by
+    "detection": detection,
+    "end_to_end": end_to_end,
+    "word_spotting": word_spotting,
+    "bag_of_words": bag_of_words,
+}
+RULES = PROTOCOLS | {"script": Script()}
 
 
 def score(protocol: str, photos: Iterable[tuple[Labels, Labels]]) -> Score:
     """Over (truths, predictions) pairs, one for each photo."""
-    return sum((PROTOCOLS[protocol](*photo) for photo in photos), Score())
+    return sum((RULES[protocol](*photo) for photo in photos), Score())

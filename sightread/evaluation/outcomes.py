@@ -1,0 +1,30 @@
+"""What went wrong in one photo, word by word."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from sightread.datasets.scenes import Label
+from sightread.evaluation.matching import Comparison
+from sightread.evaluation.scores import Detection
+
+
+@dataclass(frozen=True)
+class Outcome:
+    kind: Literal["misread", "missed", "false", "right"]
+    outline: Label
+    truth: Label | None = None
+    prediction: Label | None = None
+
+
+def outcomes(rule: Detection, photo: Comparison) -> list[Outcome]:
+    """One for each matched pair, and for each truth and prediction that counts and is left over."""
+    matching = rule.match(photo)
+    found, used = ({id(pair[side]) for pair in matching.pairs} for side in (0, 1))
+    return [
+        *(
+            Outcome("right" if rule.agree(truth, one) else "misread", one, truth, one)
+            for truth, one in matching.pairs
+        ),
+        *(Outcome("missed", one, truth=one) for one in matching.truths if id(one) not in found),
+        *(Outcome("false", one, None, one) for one in matching.predictions if id(one) not in used),
+    ]
