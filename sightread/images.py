@@ -1,18 +1,23 @@
 """The one loader: any photo becomes upright 8-bit RGB pixels, or an error that names the cause."""
 
 import os
+import struct
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from io import BytesIO
+from itertools import islice
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageOps, ImageStat, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
+from PIL.TiffImagePlugin import TiffImageFile
 from pydantic import Field
 
 from sightread.arrays import Array, Pixels
+from sightread.colours import rgb_converter
 from sightread.errors import LimitError, PhotoError, first_line
 from sightread.settings import Settings
 from sightread.sources import StoredFile
@@ -21,6 +26,17 @@ Photo = str | os.PathLike[str] | StoredFile | bytes | Image.Image | Pixels
 
 # Pillow knows more, but some of those run other programs on the file (EPS starts Ghostscript).
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF", "JPEG2000", "PPM")
+TURNS = {  # by EXIF orientation
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+SUBFILE_TYPE, PREVIEW_OR_MASK = 254, 0b101  # a TIFF tag, and its bits
+BAND = 2_000_000  # pixels converted at once
 
 pillow_heif.register_heif_opener()
 # Pillow's own guard would refuse photos under the default limit. `Limits` does its job here, and
@@ -69,7 +85,7 @@ def load_photo(photo: Photo, limits: Limits = DEFAULT_LIMITS) -> Pixels:
         )
     limits.check_pixels(*photo.size)
     try:
-        return np.asarray(_as_rgb(ImageOps.exif_transpose(photo)))
+        return _upright_rgb(photo)
     except Exception as error:  # each decoder fails in its own way
         raise _damaged(error) from error
 
@@ -90,7 +106,9 @@ def load_photos(paths: Iterable[Path]) -> list[Pixels]:
 def upright_transform(content: bytes) -> Array:
     """The 3 × 3 matrix from a file's stored pixels to the photo as a viewer shows it."""
     image = Image.open(BytesIO(content), formats=FORMATS)
-    (width, height), orientation = image.size, image.getexif().get(ExifTags.Base.Orientation)
+    (width, height), orientation = image.size, _orientation(image)
+    if image.format == "TIFF" and orientation > 4:  # Pillow gives its size as it is shown
+        width, height = height, width
     x = [-1, 0, width] if orientation in (2, 3, 7, 8) else [1, 0, 0]
     y = [0, -1, height] if orientation in (3, 4, 6, 7) else [0, 1, 0]
     return np.array([y, x, [0, 0, 1]] if orientation in (5, 6, 7, 8) else [x, y, [0, 0, 1]], float)
@@ -139,6 +157,10 @@ def open_photo(content: bytes, limits: Limits) -> Image.Image:
     limits.check_file(len(content))
     try:
         image = Image.open(BytesIO(content), formats=FORMATS)
+        limits.check_pixels(*image.size)
+        _check_single(image)
+    except PhotoError:
+        raise
     except UnidentifiedImageError as error:
         raise PhotoError(
             "the file is not an image of a known format, or its header is cut off"
@@ -149,19 +171,39 @@ def open_photo(content: bytes, limits: Limits) -> Image.Image:
         ) from error
     except Exception as error:
         raise _damaged(error) from error
-    limits.check_pixels(*image.size)
     return image
 
 
-def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):  # deep grey, which `convert` would clip to white
-        values = np.nan_to_num(np.asarray(image, np.float32)).clip(0)
-        image = Image.fromarray((values * (255 / (values.max() or 1))).round().astype(np.uint8))
-    if image.has_transparency_data:
-        image = image.convert("RGBA")
-        alpha = image.getchannel("A")
-        light = alpha.getbbox() and ImageStat.Stat(image.convert("L"), alpha).mean[0] > 160
-        image = Image.alpha_composite(
-            Image.new("RGBA", image.size, "black" if light else "white"), image
+def _check_single(image: Image.Image) -> None:
+    """A record holds one picture. The others in an MPO or a HEIC are previews and depth maps."""
+    if isinstance(image, TiffImageFile):
+        kinds = (image.tag_v2.get(SUBFILE_TYPE, 0) for _ in ImageSequence.Iterator(image))
+        if any(not kind & PREVIEW_OR_MASK for kind in islice(kinds, 1, None)):
+            raise PhotoError("the file has several pages, so save each as a file of its own")
+        image.seek(0)
+    elif image.format not in ("MPO", "HEIF") and getattr(image, "is_animated", False):
+        raise PhotoError("the file is an animation, so save the frames to be read as still images")
+
+
+def _orientation(image: Image.Image) -> int:
+    """Damaged EXIF says nothing, as in a viewer."""
+    with suppress(SyntaxError, ValueError, struct.error):
+        if (tag := image.getexif().get(ExifTags.Base.Orientation)) in TURNS:
+            return int(tag)
+    return 1
+
+
+def _upright_rgb(image: Image.Image) -> Pixels:
+    image.load()  # first, since the decoders of TIFF and HEIC turn the pixels themselves
+    (width, height), orientation, as_rgb = image.size, _orientation(image), rgb_converter(image)
+    sideways, from_the_end = orientation > 4, orientation in (3, 4, 6, 7)
+    pixels = np.empty((width, height, 3) if sideways else (height, width, 3), np.uint8)
+    rows = max(BAND // width, 1)
+    for top in range(0, height, rows):
+        bottom = min(top + rows, height)
+        band = as_rgb(image.crop((0, top, width, bottom)))
+        place = slice(height - bottom, height - top) if from_the_end else slice(top, bottom)
+        pixels[np.s_[:, place] if sideways else place] = np.asarray(
+            band.transpose(TURNS[orientation]) if orientation in TURNS else band
         )
-    return image if image.mode == "RGB" else image.convert("RGB")
+    return pixels

@@ -4,19 +4,14 @@ from io import BytesIO
 
 import numpy as np
 import pytest
-from pictures import sign
+from pictures import STORED, oriented, saved, sign
 from PIL import Image
 
+from sightread import images
 from sightread.errors import PhotoError
-from sightread.images import Limits, load_photo
+from sightread.images import Limits, load_photo, upright_transform
 
 CLEAN = sign("OPEN")
-
-
-def saved(picture, kind, **options):
-    file = BytesIO()
-    picture.save(file, kind, **options)
-    return file.getvalue()
 
 
 def looks_clean(pixels):
@@ -51,10 +46,33 @@ def test_light_text_on_a_transparent_ground_stays_visible():
     )
 
 
-def test_exif_orientation_is_applied():
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    assert looks_clean(load_photo(saved(CLEAN.rotate(90, expand=True), "JPEG", exif=exif)))
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF"])
+@pytest.mark.parametrize("orientation", STORED)
+def test_every_orientation_is_applied_once(kind, orientation, monkeypatch):
+    monkeypatch.setattr(images, "BAND", 7000)
+    assert looks_clean(load_photo(oriented(CLEAN, kind, orientation)))
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "TIFF"])
+@pytest.mark.parametrize("orientation", STORED)
+def test_stored_coordinates_turn_with_the_photo(kind, orientation):
+    dot = Image.new("L", (40, 24))
+    dot.putpixel((5, 3), 255)
+    y, x = np.argwhere(dot.transpose(STORED[orientation]))[0] + 0.5
+    assert list(upright_transform(oriented(dot, kind, orientation)) @ (x, y, 1)) == [5.5, 3.5, 1]
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "GIF", "PNG", "WEBP", "AVIF"])
+def test_further_pages_and_frames_are_not_dropped_in_silence(kind):
+    content = saved(CLEAN, kind, save_all=True, append_images=[sign("SHUT")])
+    with pytest.raises(PhotoError, match="several pages" if kind == "TIFF" else "animation"):
+        load_photo(content)
+
+
+def test_a_pil_image_is_read_at_its_present_page():
+    pages = Image.open(BytesIO(saved(sign("SHUT"), "TIFF", save_all=True, append_images=[CLEAN])))
+    pages.seek(1)
+    assert looks_clean(load_photo(pages))
 
 
 @pytest.mark.parametrize(
@@ -66,8 +84,12 @@ def test_exif_orientation_is_applied():
         (saved(CLEAN, "JPEG")[:1200], "cut off"),
         (saved(CLEAN, "PNG")[:400], "cut off"),
         (saved(CLEAN, "WEBP")[:400], "cut off"),
+        *(
+            (saved(CLEAN, kind)[:-200], "cut off")
+            for kind in ("HEIF", "AVIF", "TIFF", "GIF", "BMP")
+        ),
     ],
-    ids=["empty", "html", "eps", "jpeg", "png", "webp"],
+    ids=["empty", "html", "eps", "jpeg", "png", "webp", "heic", "avif", "tiff", "gif", "bmp"],
 )
 def test_a_bad_file_names_its_cause(content, cause):
     with pytest.raises(PhotoError, match=cause):

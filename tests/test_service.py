@@ -13,7 +13,7 @@ import psutil
 import pytest
 from commands import assert_same, refusal
 from page_checks import check_page
-from pictures import arch, sign
+from pictures import arch, assert_is_variant, sign, variants
 from services import serving, wait_until
 
 from sightread import Spotter
@@ -99,6 +99,11 @@ def test_a_reply_is_the_spotters_record_and_a_bad_photo_fails_no_neighbour(servi
 def test_a_form_gives_the_same_record_under_its_files_name(service, expected):
     reply = service.post("/v1/spot", files={"image": ("/etc/<b>é.jpg", PHOTOS[0])})
     assert_same([reply.json()], [expected[0] | {"image": "/etc/<b>é.jpg"}])
+
+
+def test_a_photo_gives_the_same_words_however_it_was_saved(service):
+    for name, content in variants().items():
+        assert_is_variant(service.post("/v1/spot", files={"image": (name, content)}).json())
 
 
 def declaring(side):

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -5,8 +6,11 @@ import sys
 import pytest
 import torch
 from commands import printed, refusal, sightread
-from pictures import sign
+from pictures import assert_is_variant, sign, write_variants
 from PIL import Image
+from typer.testing import CliRunner
+
+from sightread.cli.main import app
 
 
 def test_help_imports_nothing_heavy():
@@ -42,6 +46,16 @@ def test_a_folder_is_read_and_drawn_and_bad_files_are_error_records(photos, tmp_
     drawings = sorted(path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*.jpg"))
     assert drawings == ["a.jpg.spotted.jpg", "shop [1]/a.jpg.spotted.jpg", "看板.PNG.spotted.jpg"]
     assert Image.open(tmp_path / drawings[0]).convert("HSV").getchannel("S").getextrema()[1] > 200
+
+
+def test_a_photo_gives_the_same_words_however_it_was_saved(tmp_path):
+    names = write_variants(tmp_path)
+    (tmp_path / ".DS_Store").write_bytes(bytes(8))
+    done = CliRunner().invoke(app, ["spot", str(tmp_path), "--json"])
+    records = [json.loads(line) for line in done.stdout.splitlines()]
+    assert sorted(record["image"] for record in records) == sorted(names)
+    for record in records:
+        assert_is_variant(record)
 
 
 def test_plain_output_is_names_and_text_that_cannot_steer_a_terminal(tmp_path):
