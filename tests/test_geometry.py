@@ -77,3 +77,59 @@ def test_text_all_around_a_seal_loses_no_word():
     assert sorted(
         index for line in reading_order([*ring, half_turn(ring[0])]) for index in line
     ) == [0, 1, 2, 3, 4]
+
+
+def set_out(*lines):
+    """(left, top, words) for each line, to each word's box and each line's indices."""
+    boxes, indices = [], []
+    for left, top, count in lines:
+        indices.append(list(range(len(boxes), len(boxes) + count)))
+        boxes += [box(x, top, x + 50, top + 20) for x in range(left, left + 60 * count, 60)]
+    return boxes, indices
+
+
+def turned(boxes, angle):
+    return [
+        one @ [[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]] for one in boxes
+    ]
+
+
+@given(st.floats(-3.2, 3.2), st.integers(0, 29))
+def test_columns_are_read_one_after_another_however_the_page_is_turned(angle, offset):
+    columns = [
+        (left, 50 + 30 * row + offset * (left == 300), 4 if row < 4 else 2)
+        for left in (0, 300, 600)
+        for row in range(5)
+    ]
+    boxes, lines = set_out((100, 0, 10), *columns, (0, 260, 14))
+    assert reading_order(turned(boxes, angle)) == lines
+
+
+@given(st.floats(-3.2, 3.2))
+def test_a_receipts_item_and_its_price_are_one_line(angle):
+    rows = [line for row in range(1, 5) for line in ((0, 30 * row, 1 + row), (420, 30 * row, 1))]
+    boxes, (title, *cells) = set_out((150, -20, 3), *rows)
+    items = [item + price for item, price in zip(cells[::2], cells[1::2], strict=True)]
+    assert reading_order(turned(boxes, angle)) == [title, *items]
+
+
+def test_two_signs_at_one_height_are_two_lines():
+    boxes, lines = set_out((0, 0, 2), (400, 2, 1))
+    assert reading_order(boxes) == lines
+
+
+def test_a_long_sideways_word_does_not_tilt_the_page():
+    boxes, lines = set_out((0, 0, 2), (400, 0, 2), (0, 40, 2))
+    sideways = np.roll(box(600, 0, 620, 200), 1, axis=0)
+    assert reading_order([*boxes, sideways]) == [*lines, [len(boxes)]]
+
+
+def test_a_seal_is_read_from_its_upper_arc_through_its_middle_to_its_lower_arc():
+    upper = [arc(-2.1, -0.8), arc(-0.65, 0.65), arc(0.8, 2.1)]
+    lower = [half_turn(arc(3.2, 3.9)), half_turn(arc(2.4, 3.05))]
+    assert reading_order([*lower, box(170, 140, 230, 160), *upper]) == [[3, 4, 5], [2], [0, 1]]
+
+
+def test_stacked_words_are_read_downwards_and_far_ones_are_not_joined():
+    stacks = [box(0, 230, 30, 430), box(250, 0, 280, 200), box(0, 0, 30, 200)]
+    assert reading_order(stacks) == [[2], [1], [0]]

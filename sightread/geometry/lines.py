@@ -1,22 +1,36 @@
 """Group words into lines, along curves too, and put the lines in reading order."""
 
 from collections.abc import Sequence
+from statistics import median
 
 import numpy as np
 import shapely
 
 from sightread.arrays import Array, Points
+from sightread.geometry.layout import Line, in_order
 from sightread.geometry.ribbons import edges, extent, lengths
 
 # In text heights.
 WIDEST_GAP = 1.5
 DEEPEST_OVERLAP = 0.7
 MOST_SIDEWAYS = 0.5
+PARALLEL = 0.94  # the cosine of 20 degrees
+
+
+def _spine(ribbon: Points) -> Points:
+    top, bottom = edges(ribbon)
+    return (top + bottom) / 2
+
+
+def _height(ribbon: Points) -> float:
+    """A stacked word counts as a few letters high, whatever its length."""
+    length, height = extent(ribbon)
+    return min(height, 3 * length)
 
 
 def _tips(ribbons: Sequence[Points], end: int) -> tuple[Array, Array]:
     """The middle of each ribbon's first (0) or last (-1) side, and the reading direction there."""
-    middles = [np.mean(edges(ribbon), axis=0) for ribbon in ribbons]
+    middles = [_spine(ribbon) for ribbon in ribbons]
     steps = np.array([np.diff(middle, axis=0)[end] for middle in middles])
     return np.array([middle[end] for middle in middles]), steps / np.maximum(lengths(steps), 1e-6)[
         :, None
@@ -25,7 +39,7 @@ def _tips(ribbons: Sequence[Points], end: int) -> tuple[Array, Array]:
 
 def _successors(ribbons: Sequence[Points]) -> dict[int, int]:
     (starts, entering), (ends, leaving) = _tips(ribbons, 0), _tips(ribbons, -1)
-    heights = np.array([extent(ribbon)[1] for ribbon in ribbons])
+    heights = np.array([_height(ribbon) for ribbon in ribbons])
     nearby = shapely.STRtree(shapely.points(starts))
     first, second = nearby.query(shapely.points(ends), "dwithin", 2 * WIDEST_GAP * heights)
 
@@ -52,8 +66,16 @@ def _successors(ribbons: Sequence[Points]) -> dict[int, int]:
     return successors
 
 
+def main_direction(runs: Points) -> Points:
+    """The unit vector that most of the text runs along. A sideways word does not tilt it."""
+    angles = np.radians(np.arange(0, 360, 5))
+    agree = np.stack([np.cos(angles), np.sin(angles)], 1) @ runs.T > PARALLEL * lengths(runs)
+    forward = runs[agree[(agree @ lengths(runs)).argmax()]].sum(axis=0)
+    return forward / lengths(forward) if lengths(forward) else np.array([1.0, 0])
+
+
 def reading_order(ribbons: Sequence[Points]) -> list[list[int]]:
-    """Lines of indices, top to bottom and then left to right, as the text itself is turned."""
+    """Lines of indices, in the order of a page that is turned as most of the text is."""
     if not ribbons:
         return []
     successors, lines = _successors(ribbons), []
@@ -62,15 +84,13 @@ def reading_order(ribbons: Sequence[Points]) -> list[list[int]]:
         while lines[-1][-1] in successors:
             lines[-1].append(successors[lines[-1][-1]])
 
-    forward = np.sum([np.diff(edges(ribbon)[0], axis=0).sum(axis=0) for ribbon in ribbons], axis=0)
-    x, y = forward / lengths(forward) if lengths(forward) else (1, 0)
-    centres = np.array([ribbon.mean(axis=0) for ribbon in ribbons]) @ [[x, -y], [y, x]]
-    rows: list[list[list[int]]] = []
-    reach = -np.inf
-    for line in sorted(lines, key=lambda line: centres[line, 1].mean()):
-        level = centres[line, 1].mean()
-        if level > reach:
-            rows.append([])
-            reach = level + min(extent(ribbons[line[0]])) / 2
-        rows[-1].append(line)
-    return [line for row in rows for line in sorted(row, key=lambda line: centres[line[0], 0])]
+    spines = [np.concatenate([_spine(ribbons[word]) for word in line]) for line in lines]
+    x, y = main_direction(np.array([spine[-1] - spine[0] for spine in spines]))
+    placed = []
+    for line, spine in zip(lines, spines, strict=True):
+        along, down = (spine @ [[x, -y], [y, x]]).T
+        travelled = np.concatenate([[0], lengths(np.diff(spine, axis=0)).cumsum()])
+        level = float(np.interp(travelled[-1] / 2, travelled, down))
+        height = median(_height(ribbons[word]) for word in line)
+        placed.append(Line(line, along.min(), along.max(), level, height))
+    return list(in_order(placed))
