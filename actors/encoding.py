@@ -9,10 +9,12 @@ import pyarrow as pa
 import ray
 
 from sightread.actors.threads import use_threads
+from sightread.arrays import Pixels
 from sightread.config.schema import Config
+from sightread.detection.views import whole_views
 from sightread.errors import PhotoError
 from sightread.features.tensors import from_cell, to_column
-from sightread.images import load_photo, resized
+from sightread.images import load_photo
 
 if TYPE_CHECKING:
     from sightread.encoders.ensemble import Ensemble, Features
@@ -42,18 +44,17 @@ class _Encoders:
 
 
 def network_inputs(batch: pa.Table, config: Config) -> pa.Table:
-    """Adds each `content` at the detector's input size, or sets the `error` of decoding it."""
-    inputs, errors = [], list[str | None]()
-    for content in batch["content"].to_pylist():
-        try:
-            photo = load_photo(content, config.limits)
-            inputs.append(
-                [resized(photo, config.detector.input_size(photo.shape[1], photo.shape[0]))]
-            )
-            errors.append(None)
-        except PhotoError as error:
-            inputs.append([])
-            errors.append(str(error))
+    """Adds the whole views of each `content`, or sets the `error` of decoding it."""
+    inputs, errors = list[list[Pixels]](), batch["error"].to_pylist()
+    for row, content in enumerate(batch["content"]):
+        inputs.append([])
+        if errors[row] is None:
+            try:
+                inputs[row] = whole_views(
+                    load_photo(content.as_py() or b"", config.limits), config.detector
+                )
+            except PhotoError as error:
+                errors[row] = str(error)
     batch = batch.drop_columns("error").append_column("error", pa.array(errors, pa.string()))
     return batch.append_column("input", to_column(inputs, "uint8"))
 
@@ -73,13 +74,13 @@ class InputEncoder(_Encoders):
     """Adds a column of features for each of its encoders."""
 
     def __call__(self, batch: pa.Table) -> pa.Table:
-        inputs = [from_cell(cell) for cell in batch["input"]]
-        found = iter(self.ensemble.features([photo for row in inputs for photo in row]))
-        features = [next(found) if row else {} for row in inputs]
+        from sightread.detection.detector import encode_views
+
+        features = encode_views(self.ensemble, [from_cell(cell) for cell in batch["input"]])
         for name in self.names:
             batch = batch.append_column(
                 FEATURES_OF + name,
-                to_column([photo.get(name, []) for photo in features], "float16"),
+                to_column([photo[name] for photo in features], "float16"),
             )
         return batch
 

@@ -17,6 +17,7 @@ from ray import serve
 from sightread.actors.threads import use_threads
 from sightread.batching import batches
 from sightread.config.schema import Config
+from sightread.detection.views import whole_views
 from sightread.errors import first_line
 from sightread.images import to_jpeg
 from sightread.service.backend import Seconds, Unavailable
@@ -108,11 +109,10 @@ class EncoderReplica(Replica):
         self.run([Work(_warm_up_photo())])
 
     def compute(self, photos: list["Pixels"], earlier: list[Any]) -> list[Any]:
-        from sightread.detection.detector import network_input
+        from sightread.detection.detector import encode_views
 
-        return self.ensemble.features(
-            [network_input(photo, self.config.detector) for photo in photos]
-        )
+        views = [whole_views(photo, self.config.detector) for photo in photos]
+        return encode_views(self.ensemble, views)
 
 
 class DetectorReplica(Replica):

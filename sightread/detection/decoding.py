@@ -24,18 +24,33 @@ class Detection:
     def outline(self) -> Points:
         return self.ribbon if self.contour is None else self.contour
 
+    def moved(self, by: Points) -> "Detection":
+        contour = None if self.contour is None else self.contour + by
+        return Detection(self.ribbon + by, self.score, contour)
+
+
+def kernel_masks(probabilities: Array, settings: Decoding) -> Array:
+    """K × H × W, smallest kernel first. Each lies inside the last."""
+    kernels = probabilities > settings.kernel_threshold
+    kernels[0] = (probabilities[0] > settings.seed_threshold) & kernels[-1]
+    return kernels & kernels[-1]
+
 
 def instance_map(probabilities: Array, settings: Decoding, until: int | None = None) -> Array:
     """K × H × W, smallest kernel first, to H × W instance numbers after `until` kernels, or all."""
-    kernels = probabilities > settings.kernel_threshold
-    kernels[0] = (probabilities[0] > settings.seed_threshold) & kernels[-1]
-    return expand((kernels & kernels[-1])[:until])
+    return expand(kernel_masks(probabilities, settings)[:until])
 
 
 def decode(
-    probabilities: Array, settings: Decoding, photo_size: tuple[int, int]
+    probabilities: Array, settings: Decoding, photo_size: tuple[float, float]
 ) -> list[Detection]:
-    instances = instance_map(probabilities, settings)
+    return outlined(instance_map(probabilities, settings), probabilities[-1], settings, photo_size)
+
+
+def outlined(
+    instances: Array, text: Array, settings: Decoding, photo_size: tuple[float, float]
+) -> list[Detection]:
+    """From H × W instance numbers, and the probability of text in each of those cells."""
     scale = np.divide(photo_size, instances.shape[::-1])
     pixels = np.flatnonzero(instances)
     pixels = pixels[np.argsort(instances.ravel()[pixels], kind="stable")]
@@ -44,7 +59,7 @@ def decode(
     for own in np.split(pixels, ends[1:-1]):
         if len(own) < max(settings.min_area, 1):
             continue
-        score = float(probabilities[-1].ravel()[own].mean())
+        score = float(text.ravel()[own].mean(dtype=np.float32))
         if score >= settings.min_score:
             contour = _contour(*np.divmod(own, instances.shape[1])) * scale
             # A contour runs through pixel centres, a little inside the mask.

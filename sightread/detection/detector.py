@@ -1,24 +1,43 @@
 """A detector maps photos to polygons."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from sightread.arrays import Array, Pixels
 from sightread.detection.decoding import Detection, decode
+from sightread.detection.merging import merged, too_large
 from sightread.detection.spec import DetectorSpec
+from sightread.detection.tiling import Look, look_closer
+from sightread.detection.views import DistantView, overview_zoom, tile_zooms, whole_views
+from sightread.detection.views import network_input as network_input
 from sightread.encoders.ensemble import Ensemble, Features, as_batch, as_maps
-from sightread.images import resized
 
 
-def network_input(photo: Pixels, spec: DetectorSpec) -> Pixels:
-    return resized(photo, spec.input_size(photo.shape[1], photo.shape[0]))
+def encode_views(encoders: Ensemble, photos: Sequence[Sequence[Pixels]]) -> list[Features]:
+    """For a detector elsewhere: the maps of each photo's `whole_views`, view after view."""
+    found = iter(encoders.features([view for views in photos for view in views]))
+    grouped = (list(islice(found, len(views))) for views in photos)
+    return [
+        {name: [level for view in views for level in view[name]] for name in encoders.names}
+        for views in grouped
+    ]
+
+
+def _of_view(features: Features, view: int, views: int) -> Features:
+    return {
+        name: maps[view * len(maps) // views : (view + 1) * len(maps) // views]
+        for name, maps in features.items()
+    }
 
 
 class Detector:
-    """With no `encoders` of its own, it must be given each photo's features."""
+    """With no `encoders` of its own, it must be given what `encode_views` makes of each photo."""
 
     def __init__(self, encoders: Ensemble | None, head: nn.Module, spec: DetectorSpec) -> None:
         self.encoders, self.head, self.spec = encoders, head, spec
@@ -28,29 +47,55 @@ class Detector:
     def detect(
         self, photos: Sequence[Pixels], features: Sequence[Features] | None = None
     ) -> list[list[Detection]]:
-        inputs = [] if features else [network_input(photo, self.spec) for photo in photos]
         alike = defaultdict(list)
         for index, photo in enumerate(photos):
-            alike[self.spec.input_size(photo.shape[1], photo.shape[0])].append(index)
+            size = self.spec.input_size(photo.shape[1], photo.shape[0])
+            distant = DistantView.of(photo, self.spec)
+            alike[size, distant and distant.size].append(index)
         found = {}
-        for indices in alike.values():
+        for (_, distant_size), indices in alike.items():
+            views = 2 if distant_size else 1
             for start in range(0, len(indices), self.photos_at_once):
                 some = indices[start : start + self.photos_at_once]
                 if features:
-                    maps = as_maps(
-                        [features[index] for index in some], list(self.spec.encoders), self.device
-                    )
+                    names = list(self.spec.encoders)
+                    given = ([_of_view(features[i], v, views) for i in some] for v in range(views))
+                    maps = (as_maps(view, names, self.device) for view in given)
                 else:
-                    maps = self.maps([inputs[index] for index in some])
-                for index, kernels in zip(some, self.kernels(maps), strict=True):
-                    found[index] = decode(
-                        kernels, self.spec, (photos[index].shape[1], photos[index].shape[0])
-                    )
+                    inputs = [whole_views(photos[index], self.spec) for index in some]
+                    maps = (self.maps(view) for view in zip(*inputs, strict=True))
+                for index, *kernels in zip(some, *map(self.kernels, maps), strict=True):
+                    found[index] = self._words(photos[index], *kernels)
         return [found[index] for index in range(len(photos))]
 
+    def _words(self, photo: Pixels, overview: Array, afar: Array | None = None) -> list[Detection]:
+        """From the kernels of the whole views, and of whatever tiles they call for."""
+        height, width = photo.shape[:2]
+        words = decode(overview, self.spec, (width, height))
+        look = Look(overview_zoom(photo, self.spec), overview[-1], words)
+        if afar is not None and (distant := DistantView.of(photo, self.spec)):
+            scale = np.divide((width, height), distant.shrunk)
+            seen = decode(afar, self.spec, tuple(scale * distant.size))
+            seen = [word.moved(-scale * distant.borders[0]) for word in seen]
+            large = too_large(seen, look.zoom, width * height)
+            words = merged(large, words, look.zoom, keep_near=True)
+        for zoom in tile_zooms(photo, self.spec):
+            before, look = look, look_closer(photo, zoom, look, words, self.spec, self._predict)
+            words = merged(words, look.detections, before.zoom)
+        return words
+
+    def _predict(self, tiles: Iterable[Pixels]) -> Iterator[Array]:
+        tiles = iter(tiles)
+        while some := list(islice(tiles, self.photos_at_once)):
+            yield from self.kernels(self.maps(some))
+
+    @cached_property
+    def _tile_encoders(self) -> Ensemble:
+        """Which tiles are needed is known only here, and their features would be gigabytes."""
+        return Ensemble(self.spec.encoders, self.device)
+
     def maps(self, inputs: Sequence[Pixels]) -> list[Tensor]:
-        assert self.encoders
-        return self.encoders(as_batch(inputs, self.device))
+        return (self.encoders or self._tile_encoders)(as_batch(inputs, self.device))
 
     @torch.inference_mode()
     def kernels(self, maps: Sequence[Tensor]) -> Array:

@@ -52,6 +52,7 @@ class DetectorSpec(Decoding):
     )  # squash photos to a square
     megapixels: float = Field(0.93, gt=0, le=64)  # otherwise larger photos are scaled down to this,
     max_zoom: float = Field(2, ge=1)  # and smaller ones up, by this at most
+    tile_zoom: float = Field(1, ge=0, le=2)  # the closest look at a large photo; 0 for no tiles
 
     @field_validator("encoders", mode="before")
     @classmethod
