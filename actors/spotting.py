@@ -1,15 +1,19 @@
-"""The actor that turns photos into records."""
+"""The steps that turn rows of photos into records."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pyarrow as pa
 
-from sightread.actors.encoding import features_in
+from sightread.actors.encoding import FEATURES_OF, InputEncoder, features_in, network_inputs
 from sightread.actors.threads import use_threads
 from sightread.config.schema import Config
 from sightread.drawing import save_drawing
-from sightread.records import Result
+from sightread.images import to_jpeg
+from sightread.jobs.rows import by_error, fetched, rows_of, with_columns
+from sightread.jobs.source import Source
 from sightread.results.tables import to_table
 from sightread.sources import Folder
 
@@ -17,33 +21,66 @@ if TYPE_CHECKING:
     from sightread.spotter import Spotter
 
 
+def _blank() -> pa.Table:
+    return rows_of(["blank"], content=[to_jpeg(np.zeros((64, 64, 3), np.uint8))])
+
+
 @dataclass
-class SpottingActor:
-    """Photo names in, records out. It runs the encoders itself unless their features come along."""
+class Decoding:
+    """For encoders in actors of their own."""
 
     config: Config
-    source: Folder
+    source: Source
+
+    def rehearse(self) -> None:
+        network_inputs(_blank(), self.config)
+
+    def __call__(self, rows: pa.Table) -> pa.Table:
+        found, lost = by_error(fetched(rows, self.source, self.config.limits))
+        return pa.concat_tables(
+            [network_inputs(found, self.config), lost], promote_options="default"
+        )
+
+
+class Encoding(InputEncoder):
+    def rehearse(self) -> None:
+        self(network_inputs(_blank(), self.config))
+
+
+@dataclass
+class Spotting:
+    """It runs the encoders itself unless the rows come `encoded`."""
+
+    config: Config
+    source: Source
     drawings: Folder | None
     device: str
     threads: int
-    spotter: "Spotter | None" = None
+    encoded: bool
 
-    def __call__(self, batch: pa.Table) -> pa.Table:
+    @cached_property
+    def spotter(self) -> "Spotter":
         from sightread.spotter import Spotter
 
-        encoded = "error" in batch.column_names
-        if self.spotter is None:  # not at the start, where Ray would answer an error with restarts
-            use_threads(self.threads)
-            self.spotter = Spotter.load(self.config, device=self.device, with_encoders=not encoded)
+        use_threads(self.threads)
+        return Spotter.load(self.config, device=self.device, with_encoders=not self.encoded)
 
-        names, results, features = batch["image"].to_pylist(), [], None
-        if encoded:
-            errors = dict(zip(names, batch["error"].to_pylist(), strict=True))
-            results = [Result(image=name, error=error) for name, error in errors.items() if error]
-            features = features_in(batch.filter(batch["error"].is_null()), self.config)
-            names = list(features)
-        results += self.spotter.spot_named(((name, self.source / name) for name in names), features)
+    def rehearse(self) -> None:
+        spotter = self.spotter
+        if not self.encoded:
+            spotter.spot(_blank()["content"][0].as_py())
+
+    def __call__(self, rows: pa.Table) -> pa.Table:
+        limits = self.config.limits
+        rows, lost = by_error(rows if self.encoded else fetched(rows, self.source, limits))
+        photos = dict(zip(rows["image"].to_pylist(), rows["content"].to_pylist(), strict=True))
+        features = features_in(rows, self.config) if self.encoded else None
+        results = list(self.spotter.spot_named(photos.items(), features))
         if self.drawings:
             for result in results:
-                save_drawing(self.source / result.image, result, self.drawings, self.config.limits)
-        return to_table(results)
+                save_drawing(photos[result.image], result, self.drawings, limits)
+        done = pa.concat_tables(
+            [with_columns(rows, to_table(results)), lost], promote_options="default"
+        )
+        spent = [name for name in done.column_names if name.startswith(("input", FEATURES_OF))]
+        return done.drop_columns(["content", *spent])

@@ -1,105 +1,109 @@
-"""Annotate a folder of photos with Ray Data, and pick up where an earlier run stopped."""
+"""Annotate a source with Ray Data, and pick up where an earlier run stopped."""
 
+import logging
 import math
-from collections.abc import Iterator
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from functools import partial
 
-import pyarrow as pa
-
-from sightread import manifests
-from sightread.actors.encoding import InputEncoder, network_inputs
-from sightread.actors.spotting import SpottingActor
 from sightread.config.models import fetch_models, identity
-from sightread.config.schema import Config
-from sightread.pipelines.capacity import FEEDER, Cluster
-from sightread.pipelines.pools import READING, actor_bytes, encoder_pools, encoders_of, whole_pool
+from sightread.errors import SightreadError
+from sightread.jobs.discovery import discover
+from sightread.jobs.intake import Intake, photos_left
+from sightread.jobs.ledger import Ledger, Shard, open_ledger
+from sightread.jobs.status import Progress, Status
+from sightread.pipelines.annotation_flow import Flow, Job
+from sightread.pipelines.costs import Costs
+from sightread.pipelines.pools import actor_bytes
 from sightread.pipelines.session import ray_session
-from sightread.pipelines.stages import in_batches, tables_of, through_pool
+from sightread.pipelines.stages import WorkerError
 from sightread.progress import progress_bar
-from sightread.results.store import PartWriter, read_parts
-from sightread.sources import Folder
 
-PHOTOS_PER_BATCH = 4
-PHOTOS_PER_GPU_BATCH = 32
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Job:
-    source: Folder
-    out: Folder
-    config: Config
-    drawings: Folder | None = None
-    device: str = "auto"
-    workers: int | None = None
-    batch_size: int | None = None
+class Outcome:
+    progress: Progress
+    new: int  # rows that this run wrote
+    projection: str | None
+
+
+def annotate(job: Job, address: str | None = None) -> Outcome:
+    """Planned shards come first, so that a resumed job works at once and searches afterwards."""
+    memory = actor_bytes(fetch_models(job.config))
+    with (
+        open_ledger(job.out, job.source.identity() | identity(job.config)) as ledger,
+        Status(ledger, logged=not sys.stderr.isatty()) as status,
+        ExitStack() as session,
+    ):
+        run = _Run(job, address, memory, ledger, status, session)
+        run.finish(job.retry_errors)
+        if run.allowance:
+            own = [folder for folder in (job.out, job.drawings) if folder]
+            searched = discover(job.source, ledger, own, run.allowance)
+            run.finish(redo_errors=False)
+            status.finished = searched and all(shard.finished for shard in ledger.shards)
+    projection = run.costs.of_a_million(ledger) if run.costs else None
+    return Outcome(status.progress(), status.new, projection)
 
 
 @dataclass
-class Tally:
-    earlier: int = 0  # photos that an earlier run finished
-    new: int = 0
-    unreadable: int = 0  # among both
+class _Run:
+    job: Job
+    address: str | None
+    memory: float
+    ledger: Ledger
+    status: Status
+    session: ExitStack
+    costs: Costs | None = None
 
+    @property
+    def allowance(self) -> float:
+        return (self.job.limit or math.inf) - self.status.new
 
-def annotate(job: Job, address: str | None = None) -> Tally:
-    """The driver is the only writer, so a worker that outlives it cannot double a row."""
-    names = job.source.photos()
-    memory = actor_bytes(fetch_models(job.config))
-    with manifests.claim(job.out, "results", {"source": job.source.uri, **identity(job.config)}):
-        tally, finished = Tally(), set()
-        for part in read_parts(job.out, ["image", "error"]):
-            finished.update(part["image"].to_pylist())
-            tally.earlier += len(part)
-            tally.unreadable += len(part) - part["error"].null_count
-        left = [name for name in names if name not in finished]
-        if not left:
-            return tally
+    def finish(self, redo_errors: bool) -> None:
+        """What Ray cannot mend, a fresh start does, as long as each one gains photos."""
+        while self.allowance and (
+            shards := [
+                shard
+                for shard in self.ledger.shards
+                if not shard.finished or (redo_errors and shard.failed)
+            ]
+        ):
+            before = self._standing()
+            try:
+                self._work_through(shards, redo_errors)
+                redo_errors = False
+            except WorkerError as error:
+                if self._standing() == before:
+                    raise
+                log.warning("%s. Starting the workers again.", str(error).rstrip("."))
+                continue
+            if self._standing() == before and not all(shard.finished for shard in shards):
+                raise SightreadError("Some photos never came back from Ray. Run this again.")
+
+    def _standing(self) -> list[tuple[int, int, int | None]]:
+        return [(shard.done, shard.failed, shard.photos) for shard in self.ledger.shards]
+
+    def _work_through(self, shards: Sequence[Shard], redo_errors: bool) -> None:
+        photos = int(min(sum(photos_left(shard, redo_errors) for shard in shards), self.allowance))
+        counted = self.job.limit or all(shard.photos is not None for shard in shards)
+        self.session.enter_context(ray_session(self.address))
         with (
-            progress_bar("Annotating", len(names), len(names) - len(left)) as advance,
-            ray_session(address),
-            PartWriter(job.out) as writer,
+            closing(Flow(self.job, self.memory, photos if counted else sys.maxsize)) as flow,
+            progress_bar("Annotating", photos if counted else None, logged=False) as advance,
+            Intake(self.ledger, shards, redo_errors) as intake,
         ):
-            for table in _results(job, left, memory):
-                writer.add(table)
-                tally.new += len(table)
-                tally.unreadable += len(table) - table["error"].null_count
-                advance(len(table))
-    return tally
-
-
-def _inputs(batch: pa.Table, source: Folder, config: Config) -> pa.Table:
-    contents = [(source / name).read_bytes() for name in batch["image"].to_pylist()]
-    batch = batch.append_column("content", pa.array(contents, pa.large_binary()))
-    return network_inputs(batch.append_column("error", pa.nulls(len(batch), pa.string())), config)
-
-
-def _results(job: Job, names: list[str], memory: float) -> Iterator[pa.Table]:
-    config, cluster = job.config, Cluster.survey()
-    on_gpu = cluster.uses_gpus(job.device)
-    device = "cpu" if job.device == "auto" and not on_gpu else job.device
-    batch_size = job.batch_size or PHOTOS_PER_BATCH
-    # Feature maps cross between actors only where that can pay.
-    if on_gpu and (len(config.detector.pretrained) > 1 or config.placement):
-        *encoding, reading = encoder_pools(config, cluster, readers=job.workers or 0)
-    else:
-        batches = math.ceil(len(names) / batch_size)
-        encoding, reading = [], whole_pool(READING, cluster, device, memory, batches, job.workers)
-        if on_gpu and not job.batch_size:
-            batch_size = min(PHOTOS_PER_GPU_BATCH, math.ceil(len(names) / reading.size))
-
-    with cluster.running([*encoding, reading, FEEDER]) as started:
-        photos = in_batches(pa.table({"image": names}), batch_size)
-        if encoding:
-            load = partial(_inputs, source=job.source, config=config)
-            photos = photos.map_batches(load, batch_size=batch_size, batch_format="pyarrow")
-        for pool in encoding:
-            own = encoders_of(pool, encoding, config.detector.encoders)
-            photos = through_pool(photos, InputEncoder, pool, batch_size, config, own, device)
-        for table in tables_of(
-            through_pool(
-                photos, SpottingActor, reading, batch_size, config, job.source, job.drawings, device
-            )
-        ):
-            started()
-            yield table
+            self.costs = self.costs or Costs(flow.steps)
+            for parcel in flow.parcels(intake):
+                rows = parcel.rows.slice(0, int(min(len(parcel.rows), self.allowance)))
+                new = intake.add(parcel.position, rows, parcel.expected)
+                self.status.count(new, parcel.gpu_seconds)
+                self.costs.count(parcel)
+                advance(new)
+                if parcel.repeated:
+                    log.warning("A worker was lost. Its photos were done again.")
+                if not self.allowance:
+                    return

@@ -26,6 +26,11 @@ class Pool:
     cpus: float
     gpus: float = 0
     threads: int = 1
+    most: int = 0  # to which it may grow
+
+    @property
+    def largest(self) -> int:
+        return max(self.size, self.most)
 
     def __str__(self) -> str:
         claims = [
@@ -33,7 +38,8 @@ class Pool:
             for amount, unit in ((self.gpus, "GPU"), (self.cpus, "CPU"))
             if amount
         ]
-        return f"{self.size} × {' and '.join(claims) or 'a share of a core'} for {self.name}"
+        size = f"{self.size} to {self.most}" if self.most > self.size else self.size
+        return f"{size} × {' and '.join(claims) or 'a share of a core'} for {self.name}"
 
 
 # Ray Data's own tasks take a whole core, and would wait for ever behind actors that hold them all.
@@ -93,6 +99,12 @@ class Cluster:
         if device == "cuda" and not self.having("GPU"):
             raise UsageError("--device cuda needs a GPU, and Ray sees none. Use --device cpu.")
         return device in ("auto", "cuda") and bool(self.having("GPU"))
+
+    def working(self, device: str) -> list[Node]:
+        """The nodes that would run models on this device."""
+        if not (nodes := self.having("GPU" if self.uses_gpus(device) else "CPU")):
+            raise UsageError("The Ray cluster has no CPUs for work. Add a worker node.")
+        return nodes
 
     @contextmanager
     def running(self, pools: Sequence[Pool]) -> Iterator[Callable[[], None]]:

@@ -21,7 +21,7 @@ from sightread.features.views import LiveViews, checked_views
 from sightread.pipelines.capacity import FEEDER, Cluster
 from sightread.pipelines.pools import actor_bytes, encoder_pools, encoders_of, whole_pool
 from sightread.pipelines.session import ray_session
-from sightread.pipelines.stages import in_batches, tables_of, through_pool
+from sightread.pipelines.stages import one_by_one, tables_of, through_pool
 from sightread.progress import progress_bar
 from sightread.sources import Folder
 
@@ -99,15 +99,14 @@ def _fill(
         cluster.running([*pools, FEEDER]) as started,
         progress_bar("Encoding shards", store.shards, store.shards - len(shards)) as advance,
     ):
-        work = in_batches(pa.table({"shard": shards}), 1)
+        work = one_by_one(pa.table({"shard": shards}))
         if None in missing:
             work = work.map_batches(
                 partial(write_views, store=store, views=views), batch_size=1, batch_format="pyarrow"
             )
         for pool in pools:
-            work = through_pool(
-                work, StoreEncoder, pool, 1, store, config, encoders_of(pool, pools, names), device
-            )
+            own = encoders_of(pool, pools, names)
+            work = through_pool(work, StoreEncoder, pool, store, config, own, device, pool.threads)
         for table in tables_of(work):
             started()
             advance(len(table))

@@ -6,7 +6,7 @@ import secrets
 import socket
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -102,6 +102,10 @@ def ray_session(address: str | None) -> Iterator[bool]:
     if "://" in address:
         raise UsageError(f"{address} is not a head's HOST:PORT. From afar, use `ray job submit`.")
     with ExitStack() as cleanup:
+        if not ray.is_initialized():  # it prints pages about each retry, where results belong
+            cleanup.enter_context(
+                redirect_stdout(cleanup.enter_context(Path(os.devnull).open("w")))
+            )
         if embedded := address == "local" and not ray.is_initialized():
             _start_embedded(cleanup)
         elif not ray.is_initialized():

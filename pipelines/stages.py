@@ -12,29 +12,33 @@ import ray.data
 from sightread.errors import SightreadError, first_line
 from sightread.pipelines.capacity import Pool
 
-ROWS_PER_BLOCK = 4096
+
+class WorkerError(SightreadError):
+    """A failure of Ray or of a worker, and not one that sightread foresaw."""
 
 
-def in_batches(table: pa.Table, batch_size: int) -> Any:
-    """A dataset whose blocks are single batches, so that results stream out as they are made."""
+def quiet_context() -> Any:
+    """The settings of the datasets that are made from now on."""
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = context.print_on_execution_start = False
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
-    rows = max(ROWS_PER_BLOCK // batch_size, 1) * batch_size
-    blocks = [
-        table.take(list(range(at, min(at + rows, len(table))))) for at in range(0, len(table), rows)
-    ]
-    return ray.data.from_arrow(blocks).repartition(target_num_rows_per_block=batch_size)
+    return context
 
 
-def through_pool(dataset: Any, actor: type, pool: Pool, batch_size: int, *arguments: object) -> Any:
-    """The actor is built with `arguments` and its number of threads."""
+def one_by_one(table: pa.Table) -> Any:
+    """A dataset whose blocks are single rows, so that results stream out as they are made."""
+    quiet_context()
+    return ray.data.from_arrow(table).repartition(target_num_rows_per_block=1)
+
+
+def through_pool(dataset: Any, actor: type, pool: Pool, *arguments: object) -> Any:
+    """The actors are built with `arguments`, and take a block at a time."""
     return dataset.map_batches(
         actor,
-        fn_constructor_args=(*arguments, pool.threads),
-        batch_size=batch_size,
+        fn_constructor_args=arguments,
+        batch_size=1,
         batch_format="pyarrow",
-        compute=ray.data.ActorPoolStrategy(size=pool.size),
+        compute=ray.data.ActorPoolStrategy(min_size=pool.size, max_size=pool.largest),
         num_cpus=pool.cpus,
         num_gpus=pool.gpus,
     )
@@ -44,13 +48,11 @@ def cause_of(error: BaseException) -> SightreadError:
     """Ray wraps a worker's error in its traceback. The user wants the last line of it."""
     causes = re.findall(r"^(?:[\w.]+\.)?(\w*(?:Error|Exception)): (.+)", str(error), re.MULTILINE)
     if not causes:
-        return SightreadError(f"A worker failed: {first_line(error)}")
+        return WorkerError(f"A worker failed: {first_line(error)}")
     kind, message = causes[-1]
-    return SightreadError(
-        message
-        if kind in ("SightreadError", "UsageError")
-        else f"A worker failed: {kind}: {message}"
-    )
+    if kind in ("SightreadError", "UsageError", "OutageError"):
+        return SightreadError(message)
+    return WorkerError(f"A worker failed: {kind}: {message}")
 
 
 def tables_of(dataset: Any) -> Iterator[pa.Table]:

@@ -9,6 +9,10 @@ class UsageError(SightreadError):
     """The call itself is wrong: a missing path, an unknown preset, a misspelt setting."""
 
 
+class OutageError(SightreadError):
+    """The storage as a whole is out of reach."""
+
+
 class PhotoError(SightreadError):
     """One photo cannot be read. It becomes an error record and stops nothing."""
 

@@ -1,15 +1,15 @@
 """A folder's record of what made it, which keeps different work from being mixed in it."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib.metadata import version
-from pathlib import Path, PurePosixPath
 from typing import Any
 
-from filelock import FileLock, Timeout
+from pyarrow.fs import FileType
 
 from sightread.errors import SightreadError, UsageError
+from sightread.locks import only_writer
 from sightread.sources import Folder, is_hidden
 
 MANIFEST = "_sightread.json"
@@ -35,11 +35,7 @@ def check(folder: Folder, kind: str, settings: Mapping[str, Any]) -> bool:
     """Whether the folder holds this same work already. If it holds any other, that is an error."""
     manifest = read_manifest(folder)
     if manifest is None:
-        names = (PurePosixPath(name) for name in folder.files())
-        if any(
-            not is_hidden(name) and not name.name.startswith(("_lock", "_partial"))
-            for name in names
-        ):
+        if not all(map(is_hidden, folder.walk())):
             raise UsageError(f"{folder.uri} holds other files. Name a new or empty folder.")
         return False
     stored, wanted = {"kind": manifest["kind"], **manifest["settings"]}, {"kind": kind, **settings}
@@ -58,12 +54,12 @@ def check(folder: Folder, kind: str, settings: Mapping[str, Any]) -> bool:
 
 
 @contextmanager
-def claim(folder: Folder, kind: str, settings: Mapping[str, Any]) -> Iterator[None]:
-    """Start work in a new folder, or go on with the same work in an old one."""
-    if folder.is_local and Path(folder.path).is_file():
+def claim(folder: Folder, kind: str, settings: Mapping[str, Any]) -> Iterator[Callable[[], None]]:
+    """Start work in a new folder, or go on with the same work in an old one, as its only writer."""
+    if folder.kind() == FileType.File:
         raise UsageError(f"{folder.uri} is a file. Name a folder.")
     check(folder, kind, settings)
-    with _only_writer(folder):
+    with only_writer(folder) as verify:
         if not check(folder, kind, settings):
             manifest = {
                 "format_version": FORMAT_VERSION,
@@ -72,22 +68,4 @@ def claim(folder: Folder, kind: str, settings: Mapping[str, Any]) -> Iterator[No
                 "settings": settings,
             }
             (folder / MANIFEST).write_bytes(json.dumps(manifest, indent=2).encode())
-        yield
-
-
-@contextmanager
-def _only_writer(folder: Folder) -> Iterator[None]:
-    """The system frees the lock when its holder dies. Buckets have no such lock."""
-    if not folder.is_local:
-        yield
-        return
-    try:
-        lock = FileLock(Path(folder.path, "_lock")).acquire(timeout=2)
-    except Timeout as error:
-        raise SightreadError(
-            f"Another job is writing to {folder.uri}. Wait for it to end."
-        ) from error
-    with lock:
-        for partial in Path(folder.path).glob("_partial-*"):
-            partial.unlink()
-        yield
+        yield verify

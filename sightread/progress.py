@@ -12,9 +12,16 @@ log = logging.getLogger(__name__)
 SECONDS_BETWEEN_LINES = 10
 
 
+def duration(seconds: float) -> str:
+    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.1f} {unit}"
+    return f"{seconds:.0f} seconds"
+
+
 @contextmanager
 def progress_bar(
-    action: str, total: int, done: int = 0, shown: bool = True
+    action: str, total: int | None, done: int = 0, shown: bool = True, logged: bool = True
 ) -> Iterator[Callable[[int], None]]:
     """Yields a function that counts finished items."""
     console = Console(stderr=True)
@@ -26,13 +33,13 @@ def progress_bar(
         redirect_stdout=False,
         transient=True,
     )
-    task, logged = bar.add_task(action, total=total, completed=done), time.monotonic()
+    task, last = bar.add_task(action, total=total, completed=done), time.monotonic()
 
     def advance(count: int) -> None:
-        nonlocal logged
+        nonlocal last
         bar.advance(task, count)
-        if not console.is_terminal and time.monotonic() - logged > SECONDS_BETWEEN_LINES:
-            state, logged = bar.tasks[0], time.monotonic()
+        if logged and not console.is_terminal and time.monotonic() - last > SECONDS_BETWEEN_LINES:
+            state, last = bar.tasks[0], time.monotonic()
             log.info(
                 "%s: %d of %d, %.0f a minute",
                 action,

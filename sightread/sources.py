@@ -1,18 +1,25 @@
-"""Folders, local or in a bucket, and which of their files are photos."""
+"""Files and folders, local or in a bucket, and which files are photos."""
 
+import errno
+import io
 import logging
 import mimetypes
 import os
+import re
 import uuid
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import pyarrow
 from pyarrow import fs
 
-from sightread.errors import UsageError, first_line
+from sightread.errors import SightreadError, UsageError, first_line
+from sightread.listing import legible_name as legible_name
+from sightread.listing import walk
+from sightread.patience import patiently
 
 log = logging.getLogger(__name__)
 
@@ -29,65 +36,117 @@ OTHER_SUFFIXES = frozenset(
         if not kind.startswith("image/")
     }
     | set(".aae .cache .db .gz .ini .jsonl .lock .log .md .parquet .svg .xmp .yaml .yml".split())
+    | {".cls", ".npy", ".npz", ".tgz", DRAWING_SUFFIX}
 ) - {".bin"}
+HIDDEN = re.compile(r"(^|/)(\.[^./]|__MACOSX/|_partial-|(_lock|_SUCCESS)$)")
+READ_AHEAD_BYTES = 8 * 2**20
 
 
-def is_hidden(relative: PurePosixPath) -> bool:
-    return any(part.startswith(".") or part == "__MACOSX" for part in relative.parts)
+def is_hidden(relative: PurePosixPath | str) -> bool:
+    return bool(HIDDEN.search(str(relative)))
 
 
-def legible_name(name: str) -> str:
-    """Bytes that are not UTF-8 are spelt out, since no record could hold them."""
-    return os.fsencode(name).decode(errors="backslashreplace")
+def suffix_of(name: str) -> str:
+    """In lower case. Quicker than pathlib, which counts at millions of names."""
+    return DRAWING_SUFFIX if name.endswith(DRAWING_SUFFIX) else os.path.splitext(name)[1].lower()  # noqa: PTH122
 
 
-def _local_files(folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
-    """Links are followed, but not in circles. A broken one is listed, to be reported."""
-    real = os.path.realpath(folder)
-    if real in above or not Path(real).is_dir():
-        return
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.is_dir():
-                yield from (
-                    f"{entry.name}/{name}" for name in _local_files(entry.path, (*above, real))
-                )
-            elif entry.is_file() or entry.is_symlink():
-                yield entry.name
+def other_kind(name: str) -> str | None:
+    """What a file is, if its name says that it is no photo."""
+    if is_hidden(name):
+        return "hidden"
+    return suffix if (suffix := suffix_of(name)) in OTHER_SUFFIXES else None
+
+
+def announce_others(uri: str, others: Counter[str]) -> None:
+    if others:
+        kinds = ", ".join(f"{count} {kind}" for kind, count in others.most_common())
+        log.info("Passed over files in %s that are not photos: %s.", uri, kinds)
 
 
 @dataclass(frozen=True)
 class StoredFile:
+    """Each operation waits out errors that pass."""
+
     filesystem: fs.FileSystem
     path: str
 
+    def info(self) -> fs.FileInfo:
+        return patiently(lambda: self.filesystem.get_file_info(self.path), self.path)
+
     def size(self) -> int:
-        return int(self.filesystem.get_file_info(self.path).size or 0)
+        return int(self.info().size or 0)
 
     def exists(self) -> bool:
-        return bool(self.filesystem.get_file_info(self.path).type != fs.FileType.NotFound)
+        return bool(self.info().type != fs.FileType.NotFound)
 
     def read_bytes(self) -> bytes:
-        with self.filesystem.open_input_stream(self.path, compression=None) as stream:
-            return bytes(stream.read())
+        def read() -> bytes:
+            with self.filesystem.open_input_stream(self.path, compression=None) as stream:
+                return bytes(stream.read())
+
+        return patiently(read, self.path)
+
+    def open(self, buffer_size: int = READ_AHEAD_BYTES) -> io.BufferedReader:
+        """For files too large to read at once."""
+        return io.BufferedReader(_Ranges(self), buffer_size)
 
     def write_bytes(self, content: bytes) -> None:
         """Whole or not at all. A bucket shows an object only once it is complete."""
-        if not isinstance(self.filesystem, fs.LocalFileSystem):
+        if isinstance(self.filesystem, fs.LocalFileSystem):
+            return patiently(lambda: _replace(Path(self.path), content), self.path)
+
+        def upload() -> None:
             with self.filesystem.open_output_stream(self.path, compression=None) as stream:
                 stream.write(content)
-            return
-        path = Path(self.path)
+
+        return patiently(upload, self.path)
+
+
+def _replace(path: Path, content: bytes) -> None:
+    partial = path.with_name(f"_partial-{uuid.uuid4().hex}")
+    try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f"_partial-{uuid.uuid4().hex}")
-        try:
-            with partial.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise SightreadError(
+            f"The disk of {path.parent} is full. Make room and run this again; "
+            "what was saved is kept."
+        ) from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+class _Ranges(io.RawIOBase):
+    """Each read names its own position, so that it can be tried again."""
+
+    def __init__(self, stored: StoredFile) -> None:
+        self.path, self.position = stored.path, 0
+        self.file = patiently(lambda: stored.filesystem.open_input_file(self.path), self.path)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self.position = offset + (0, self.position, self.file.size())[whence]
+        return self.position
+
+    def readinto(self, buffer: Any) -> int:
+        if (wanted := min(len(buffer), self.file.size() - self.position)) <= 0:
+            return 0
+        content = patiently(lambda: self.file.read_at(wanted, self.position), self.path)
+        buffer[: len(content)] = content
+        self.position += len(content)
+        return len(content)
 
 
 @dataclass(frozen=True)
@@ -114,15 +173,22 @@ class Folder:
     @classmethod
     def open(cls, location: str | Path) -> "Folder":
         folder = cls.at(location)
-        kind = folder.filesystem.get_file_info(folder.path).type
-        if kind != fs.FileType.Directory:
+        if (kind := folder.kind()) != fs.FileType.Directory:
             trouble = "does not exist" if kind == fs.FileType.NotFound else "is not a folder"
             raise UsageError(f"{folder.uri} {trouble}. Check the path.")
         return folder
 
+    def kind(self) -> fs.FileType:
+        """Asked without patience, as the first contact: a wrong address must fail soon."""
+        return self.filesystem.get_file_info(self.path).type
+
     @property
     def is_local(self) -> bool:
         return isinstance(self.filesystem, fs.LocalFileSystem)
+
+    @property
+    def parent(self) -> "Folder":
+        return Folder(self.filesystem, self.path.rpartition("/")[0], self.uri.rpartition("/")[0])
 
     def __truediv__(self, name: str) -> StoredFile:
         return StoredFile(self.filesystem, f"{self.path}/{name}")
@@ -130,29 +196,17 @@ class Folder:
     def child(self, name: str) -> "Folder":
         return Folder(self.filesystem, f"{self.path}/{name}", f"{self.uri}/{name}")
 
+    def walk(self, recursive: bool = True) -> Iterator[str]:
+        return walk(self.filesystem, self.path, recursive)
+
     def files(self) -> list[str]:
         """Names relative to the folder, at any depth, sorted."""
-        if self.is_local:
-            return sorted(map(legible_name, _local_files(self.path)))
-        found = self.filesystem.get_file_info(
-            fs.FileSelector(self.path, allow_not_found=True, recursive=True)
-        )
-        return sorted(info.path[len(self.path) :].lstrip("/") for info in found if info.is_file)
+        return sorted(self.walk())
 
     def photos(self, quietly: bool = False) -> list[str]:
-        photos, others = [], Counter[str]()
-        for name in self.files():
-            path = PurePosixPath(name)
-            suffix = DRAWING_SUFFIX if name.endswith(DRAWING_SUFFIX) else path.suffix.lower()
-            if is_hidden(path):
-                others["hidden"] += 1
-            elif suffix in OTHER_SUFFIXES or suffix == DRAWING_SUFFIX:
-                others[suffix] += 1
-            else:
-                photos.append(name)
-        if others and not quietly:
-            kinds = ", ".join(f"{count} {kind}" for kind, count in others.most_common())
-            log.info("Passed over files in %s that are not photos: %s.", self.uri, kinds)
-        if not photos:
+        kinds = {name: other_kind(name) for name in self.files()}
+        if not quietly:
+            announce_others(self.uri, Counter(filter(None, kinds.values())))
+        if not (photos := [name for name, kind in kinds.items() if not kind]):
             raise UsageError(f"{self.uri} holds no photos. Check the path.")
         return photos

@@ -3,8 +3,10 @@ import shutil
 from pathlib import Path
 
 import pytest
+from buckets import running_bucket
 from hypothesis import settings
 from pictures import sign
+from smallest import smallest_spotter
 from tiny import tiny_config, tiny_convnext, tiny_qwen
 
 from sightread import Spotter
@@ -63,6 +65,17 @@ def qwen_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory, convnext_folder, qwen_folder):
     return tiny_config(tmp_path_factory.mktemp("tiny"), convnext_folder, qwen_folder)
+
+
+@pytest.fixture(scope="session")
+def smallest(tmp_path_factory):
+    return smallest_spotter(tmp_path_factory.mktemp("smallest"))
+
+
+@pytest.fixture(scope="session")
+def bucket():
+    with running_bucket() as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

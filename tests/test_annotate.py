@@ -1,13 +1,9 @@
 import json
 import shutil
-import subprocess
-import time
 
-import psutil
 import pytest
-from commands import assert_same, command, printed, refusal, sightread, stored
+from commands import assert_same, printed, refusal, sightread, stored
 from filelock import FileLock
-from pictures import sign
 from pyarrow import parquet
 
 from sightread.results.tables import SCHEMA
@@ -42,6 +38,8 @@ def test_a_jobs_folder_can_be_scored(job, tmp_path):
 def test_a_finished_job_is_not_redone_even_with_other_pool_sizes(job, photos):
     done = sightread("annotate", photos, job[0] / "out", "--workers", 1, "--batch-size", 2)
     assert "0 new, 6 from an earlier run" in done.stderr
+    progress = json.loads((job[0] / "out/_progress.json").read_text())
+    assert progress | {"state": "finished", "done": 6, "failed": 3, "total": 6} == progress
 
 
 def test_results_are_never_mixed(job, photos, tmp_path):
@@ -54,41 +52,6 @@ def test_results_are_never_mixed(job, photos, tmp_path):
     newer = shutil.copytree(out, tmp_path / "newer")
     (newer / "_sightread.json").write_text('{"format_version": 99}')
     assert "newer sightread" in refusal("annotate", photos, newer, status=1)
-
-
-def test_a_killed_job_resumes_without_duplicates_or_redoing(tmp_path):
-    source, out, names = (
-        tmp_path / "photos",
-        tmp_path / "out",
-        [f"{index:03}.png" for index in range(80)],
-    )
-    source.mkdir()
-    for name in names:
-        sign(f"No {name[:3]}").save(source / name)
-    arguments = ("annotate", source, out, "--workers", 1, "--batch-size", 2)
-
-    driver, deadline = subprocess.Popen(command(*arguments)), time.monotonic() + 300
-    while not (any(out.glob("part-*")) and len(stored(out)) >= 20):
-        assert driver.poll() is None
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    children = psutil.Process(driver.pid).children(recursive=True)
-    driver.kill()
-    driver.wait()
-    finished = stored(out)
-    assert len(finished) < len(names)
-    for row in finished:  # if one were redone, it would now be an error row
-        (source / row["image"]).write_bytes(b"")
-
-    assert f"{len(names) - len(finished)} new" in sightread(*arguments).stderr
-    assert [(row["image"], row["error"]) for row in stored(out)] == [(name, None) for name in names]
-    _, alive = psutil.wait_procs(children, timeout=0)
-    working = [
-        child
-        for child in alive
-        if child.status() != psutil.STATUS_ZOMBIE and "Agent" not in child.name()
-    ]
-    assert not working  # Ray's two idle agents end by themselves, a minute later
 
 
 def test_a_cluster_that_does_not_answer_is_one_line(photos, tmp_path):

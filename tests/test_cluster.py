@@ -41,6 +41,8 @@ from sightread.training.team import Team
 
 CPU = torch.device("cpu")
 BIN = Path(sys.executable).parent
+# Jobs go through the head's agent. Its usual port may be held by that of an earlier, killed Ray.
+OWN_AGENT = {"dashboard_agent_listen_port": 0}
 LOSS_TOLERANCE = 1e-3  # relative, at every step, in float32
 
 
@@ -54,7 +56,7 @@ def cluster():
         node = {"num_cpus": 1, "num_gpus": 3, "object_store_memory": 2**28}
         nodes = Cluster(
             initialize_head=True,
-            head_node_args=node | {"include_dashboard": True, "dashboard_port": port},
+            head_node_args=node | {"include_dashboard": True, "dashboard_port": port} | OWN_AGENT,
         )
         nodes.add_node(**node)
         nodes.dashboard = f"http://127.0.0.1:{port}"

@@ -6,7 +6,7 @@ from sightread.config.loading import load_config
 from sightread.errors import UsageError
 from sightread.pipelines import capacity
 from sightread.pipelines.capacity import FEEDER, Cluster, Pool
-from sightread.pipelines.pools import encoder_pools, whole_pool
+from sightread.pipelines.pools import encoder_pools, scaled_to, whole_pool
 
 GIB = 2**30
 HEAD, FOUR_GPUS = {"memory": GIB}, {"CPU": 16, "GPU": 4, "memory": 256 * GIB}
@@ -20,6 +20,7 @@ HEAD, FOUR_GPUS = {"memory": GIB}, {"CPU": 16, "GPU": 4, "memory": 256 * GIB}
         ([{"CPU": 16, "memory": 8 * GIB}], 1.5, 100, (4, 4, 0)),
         ([{"CPU": 8, "memory": 64 * GIB}], 1.5, 1, (1, 8, 0)),
         ([HEAD, FOUR_GPUS], 1.5, 100, (16, 1, 0.25)),
+        ([{"CPU": 2, "GPU": 1, "memory": 64 * GIB}], 1.5, 100, (2, 1, 0.5)),
         ([FOUR_GPUS], 35, 100, (4, 4, 1)),
     ],
 )
@@ -73,3 +74,21 @@ def test_an_autoscaling_cluster_is_waited_for_aloud(caplog, monkeypatch):
         cluster.running([Pool("training", 9, 1, 1)]),
     ):
         pass
+
+
+def test_a_range_of_gpus_is_planned_from_a_head_that_has_none():
+    def whole(cluster):
+        return [whole_pool("work", cluster, "auto", 1.5 * GIB, 10**6, None)]
+
+    def apart(cluster):
+        return encoder_pools(load_config("mevl-stp"), cluster, reading=True)
+
+    cluster = Cluster([HEAD], largest=[HEAD, *[FOUR_GPUS] * 8])
+    (pool,) = scaled_to((2, 30), whole, cluster)
+    assert (pool.size, pool.most, pool.gpus, pool.threads) == (8, 120, 0.25, 1)
+    pools = scaled_to((2, 30), apart, cluster)
+    assert sum(pool.size * pool.gpus for pool in pools) <= 2
+    assert sum(pool.most * pool.gpus for pool in pools) == 30
+    assert max(pools, key=lambda pool: pool.most).name == "sam"
+    with pytest.raises(UsageError, match="--gpus needs GPUs"):
+        scaled_to((1, 2), whole, Cluster([{"CPU": 8}]))

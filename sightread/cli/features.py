@@ -31,7 +31,8 @@ def features(
     """Store the frozen encoders' features of a dataset, for training."""
     from sightread.sources import Folder
 
-    settings, _ = config_from(config, assignments), Folder.open(dataset)
+    settings = config_from(config, assignments)
+    Folder.open(dataset)  # a wrong path is refused before the slow imports
 
     from sightread.pipelines.features import compute_features
 

@@ -38,7 +38,8 @@ def train(
     """Train on your own labels with Ray Train. Run it again to resume."""
     from sightread.sources import Folder
 
-    settings, _, folder = config_from(config, assignments), Folder.open(data), Folder.at(out)
+    settings, folder = config_from(config, assignments), Folder.at(out)
+    Folder.open(data)  # a wrong path is refused before the slow imports
 
     from sightread.pipelines import train as pipeline
     from sightread.training.plans import plan_training

@@ -12,7 +12,7 @@ from sightread.manifests import read_manifest
 from sightread.records import Result
 from sightread.results.store import read_parts
 from sightread.sources import Folder
-from sightread.textfiles import read_text
+from sightread.textlines import text_lines
 
 
 def read_results(location: str | Path) -> Iterator[Result]:
@@ -24,7 +24,8 @@ def read_results(location: str | Path) -> Iterator[Result]:
     if path.suffix != ".parquet":
         return _from_lines(path)
     try:
-        return _from_tables([parquet.read_table(path)], str(path))
+        batches = parquet.ParquetFile(path).iter_batches(1000)
+        return _from_tables((pa.table(batch) for batch in batches), str(path))
     except pa.ArrowInvalid as error:
         raise UsageError(f"{path} is not a Parquet file: {first_line(error)}") from error
 
@@ -47,7 +48,7 @@ def _from_tables(tables: Iterable[pa.Table], name: str) -> Iterator[Result]:
 
 
 def _from_lines(path: Path) -> Iterator[Result]:
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(text_lines(path.open("rb"), str(path)), 1):
         if line.strip():
             try:
                 yield Result.model_validate_json(line)

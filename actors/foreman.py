@@ -1,0 +1,54 @@
+"""What a job's workers must know of each other. It lives beside the driver and outlasts them."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import pyarrow as pa
+import ray
+
+from sightread.actors.parcels import Parcel
+from sightread.images import Limits
+from sightread.jobs.feeding import Assignment, read_shard
+from sightread.jobs.rows import rows_of
+from sightread.jobs.source import Source
+
+
+class Foreman:
+    def __init__(self) -> None:
+        self.assignments: dict[int, Assignment] = {}
+        self.offered = 0
+        self.changed = asyncio.Condition()
+        self.attempts = Counter[Hashable]()
+
+    async def offer(self, position: int, work: Assignment, still_open: set[int]) -> None:
+        async with self.changed:
+            kept = {at: old for at, old in self.assignments.items() if at in still_open}
+            self.assignments, self.offered = kept | {position: work}, position + 1
+            self.changed.notify_all()
+
+    async def assignment(self, position: int) -> Assignment:
+        """Waits until the driver has opened that shard."""
+        async with self.changed:
+            await self.changed.wait_for(lambda: position < self.offered)
+            return self.assignments[position]
+
+    async def begin(self, task: Hashable) -> int:
+        """How often this task was begun before and never ended."""
+        self.attempts[task] += 1
+        return self.attempts[task] - 1
+
+    async def end(self, task: Hashable) -> None:
+        self.attempts.pop(task, None)
+
+
+def read_shards(
+    block: pa.Table, foreman: Any, source: Source, size: int, limits: Limits
+) -> Iterator[pa.Table]:
+    for position in block["id"].to_pylist():
+        work, sent = ray.get(foreman.assignment.remote(position)), 0
+        for rows in read_shard(source, work, size, limits):
+            sent += len(rows)
+            yield Parcel(position, rows).packed()
+        yield Parcel(position, rows_of([]), expected=sent).packed()

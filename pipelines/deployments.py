@@ -1,0 +1,101 @@
+"""The deployments of a service: their devices, their claims and how far they scale."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ray import serve
+
+from sightread.config.schema import Config, VlmReaderSettings
+from sightread.config.serving import Replicas, Serving
+from sightread.pipelines.capacity import Cluster, Pool
+from sightread.pipelines.pools import claimable, encoder_pools, encoders_apart
+
+MOST_THREADS = 8
+REPLICA_ENVIRONMENT = {
+    # Idle threads must soon sleep, or each stage would slow the others on the same cores.
+    "GOMP_SPINCOUNT": "10000",
+    # oneDNN keeps a compiled kernel for each shape, and photos come in all shapes.
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "256",
+    "LRU_CACHE_CAPACITY": "256",
+    # glibc would hand each feature map back to the kernel, and fault it in again for the next.
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(2**28),
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
+}
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A deployment: `pool` is what it needs at its smallest."""
+
+    pool: Pool
+    most: int
+    batch: int
+    device: str
+
+    def bind(self, replica: type, serving: Serving, *arguments: object) -> Any:
+        scaling = {
+            "min_replicas": self.pool.size,
+            "max_replicas": max(self.most, self.pool.size),
+            "target_ongoing_requests": max(self.batch, 2),
+            "upscale_delay_s": serving.upscale_seconds,
+            "downscale_delay_s": serving.downscale_seconds,
+            "look_back_period_s": 2 * serving.upscale_seconds,
+            "metrics_interval_s": serving.upscale_seconds / 2,
+        }
+        deployment = serve.deployment(
+            replica,
+            name=self.pool.name,
+            autoscaling_config=scaling,
+            max_ongoing_requests=2 * self.batch,  # one batch running and the next gathering
+            graceful_shutdown_wait_loop_s=0.5,
+            graceful_shutdown_timeout_s=300,
+            ray_actor_options={
+                "num_cpus": self.pool.cpus,
+                "num_gpus": self.pool.gpus,
+                "runtime_env": {"env_vars": REPLICA_ENVIRONMENT},
+            },
+        )
+        return deployment.bind(*arguments, self.device, self.pool.threads, self.batch)
+
+
+def plan_stages(config: Config, cluster: Cluster, device: str) -> list[Stage]:
+    """Any encoders of their own, then the detector, then the reader."""
+    on_gpu = cluster.uses_gpus(device)
+    unit = "GPU" if on_gpu else "CPU"
+    nodes, serving = cluster.working(device), config.serving
+    capacity = max(
+        sum(node.get(unit, 0) for node in some) for some in (cluster.present, cluster.largest)
+    )
+    threads = 2 if on_gpu else max(int(min(MOST_THREADS, *(node["CPU"] for node in nodes))), 1)
+
+    def stage(name: str, wish: Replicas, share: float, weight: float) -> Stage:
+        """On CPUs a replica claims its `weight` of the cores that its threads use in turn."""
+        gpus, own_threads = (
+            (share if wish.gpus is None else wish.gpus) * on_gpu,
+            wish.threads or threads,
+        )
+        most = wish.max_replicas or max(
+            int(capacity * (weight / gpus if gpus else 1 / own_threads)), 1
+        )
+        cpus = 0 if on_gpu else min(own_threads, capacity / max(most, wish.min_replicas)) * weight
+        pool = Pool(name, wish.min_replicas, claimable(cpus), gpus, own_threads)
+        return Stage(pool, most, wish.batch, device if gpus or device == "mps" else "cpu")
+
+    if on_gpu and encoders_apart(config):
+        *encoders, last = encoder_pools(config, cluster, reading=True, readers=1)
+        batch, half = serving.detector.batch, last.gpus / 2
+        return [
+            *(Stage(replace(pool, size=1), pool.size, batch, device) for pool in encoders),
+            stage("detector", serving.detector, half, half / capacity),
+            stage("reader", serving.reader, half, half / capacity),
+        ]
+    if isinstance(config.reader, VlmReaderSettings):  # over a half, so that no GPU holds two
+        return [
+            stage("detector", serving.detector, 0.25, 0.25),
+            stage("reader", serving.reader, 0.75, 0.75),
+        ]
+    return [
+        stage("detector", serving.detector, 0.25, 0.75),
+        stage("reader", serving.reader, 0.25, 0.25),
+    ]

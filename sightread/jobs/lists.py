@@ -1,0 +1,33 @@
+"""List files: a path or URI on each line."""
+
+from collections.abc import Iterator
+
+from sightread.errors import PhotoError, UsageError
+from sightread.jobs.source import Source
+from sightread.sources import suffix_of
+from sightread.textlines import text_lines
+
+NOT_LISTS = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".zip", ".pdf", ".gz")
+
+
+def listed_photos(source: Source) -> Iterator[str]:
+    assert source.file
+    if suffix_of(source.file) in NOT_LISTS:
+        raise UsageError(
+            f"{source.uri} cannot be a source. "
+            "Name a folder, a tar, Parquet, or a .txt file with one path a line."
+        )
+    for line in text_lines((source.root / source.file).open(), source.uri):
+        name = line.strip()
+        if name.startswith('"') and name.endswith('"'):  # as Windows copies a path
+            name = name[1:-1]
+        if name:
+            yield name
+
+
+def check_reachable(source: Source, location: str, where: str) -> None:
+    """Refuse a list of web addresses now, and not as a million error rows."""
+    try:
+        source.locate(location)
+    except PhotoError as error:
+        raise UsageError(f"{where} names {location}: {error}.") from error
