@@ -256,5 +256,7 @@ def test_the_report_draws_the_errors_fits_a_phone_and_keeps_markup_as_text(write
         assert page.locator("article h3").all_inner_texts() == [MARKUP, "unseen"]
         assert (page.locator("img").count(), page.locator("image").count()) == (0, 1)
         assert page.locator(".chart polyline").count() == 3
+        last = page.locator("tr", has_text="detection").locator("td").last.bounding_box()
+        assert 300 < last["x"] + last["width"] <= 360
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
         assert [url for url in fetched if not url.startswith("data:")] == [address]

@@ -70,6 +70,8 @@ def _viewed(sheet: Sheet, photo: str, truth: Truth) -> list[Prediction]:
 
 def read_predictions(location: str, truth: Truth) -> dict[str, list[Prediction]]:
     """By the truth's keys. A photo that has no prediction is left out."""
+    if Path(location).is_fifo():
+        raise UsageError(f"{location} is a pipe. Save the predictions to a file, and name that.")
     are_records = _are_records(location)
     sheets = _record_sheets(location) if are_records else read_files(location, False).sheets
     if not sheets:

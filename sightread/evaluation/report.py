@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import jinja2
-import numpy as np
+import shapely
 
 from sightread.arrays import Points
 from sightread.errors import UsageError
@@ -21,7 +21,6 @@ from sightread.sources import Folder
 
 SIGNATURE = b'<!doctype html>\n<html lang="en" data-made-by="sightread evaluate">'
 WORST = 12  # photos
-MOST_POINTS = 32  # of a drawn outline
 
 
 def check_target(path: Path) -> None:
@@ -44,8 +43,9 @@ def _leading_protocol(contest: Contest) -> str:
 
 
 def _points(polygon: Points) -> str:
-    step = -(-len(polygon) // MOST_POINTS) or 1
-    return " ".join(map(str, np.rint(polygon[::step]).astype(int).ravel().tolist()))
+    if len(polygon) > 4:  # a traced contour has a point for each pixel
+        polygon = shapely.get_coordinates(shapely.simplify(shapely.LineString(polygon), 1))
+    return " ".join(f"{value:.0f}" for value in polygon.ravel())
 
 
 class Report:
