@@ -1,6 +1,7 @@
 import csv
 import json
 import tracemalloc
+import unicodedata
 
 import cv2
 import numpy as np
@@ -32,6 +33,7 @@ LABEL_FORMATS = "icdar2015 polygons coco mmocr paddleocr labelme labelstudio".sp
 AWKWARD = [
     *"1,200,300 007 3.50 1/2 1e5 a,b Yes, , ; Latin,x =1+1 +44 -5 @home 'tis TRUE SEPT2".split(),
     *['"Sale"', 'a"b', '"a,b"', '5"', "a\tb", "<b>&amp;", "متحف", "飞桨", "नमस्ते", "1,2,A"],
+    "$1,200,300,000",
 ]
 ARCH = [(10, 40), (30, 22), (60, 22), (80, 40), (72, 48), (55, 33), (35, 33), (18, 48)]
 
@@ -70,7 +72,8 @@ def words(draw, form):
     whole = form == "icdar2015"
     number = st.integers(0, 2000).map(lambda value: value if whole else value / 10)
     points = st.lists(st.tuples(number, number), min_size=3 + whole, max_size=4 if whole else 14)
-    return word(draw(readings.filter(lambda text: text[:3] != "###" and text != "*")), draw(points))
+    held = readings.filter(lambda text: text[:3] != "###" and text != "*")
+    return word(unicodedata.normalize("NFC", draw(held)), draw(points))
 
 
 @pytest.mark.parametrize("form", LABEL_FORMATS)
@@ -121,7 +124,7 @@ def test_csv_guards_what_a_spreadsheet_would_convert_and_nothing_else(tmp_path):
 def test_a_rotated_photo_and_its_polygons_never_part(tmp_path, form):
     photos, results = tmp_path / "photos", []
     photos.mkdir()
-    for name in [f"{turn}.png" for turn in range(1, 9)] + ["6j.jpg", "3t.tif"]:
+    for name in [f"{turn}.png" for turn in range(1, 9)] + ["6j.jpg", "8t.tif"]:
         picture, exif = Image.new("L", (64, 40)), Image.Exif()
         picture.paste(255, (8, 8, 24, 16))
         exif[ExifTags.Base.Orientation] = int(name[0])

@@ -83,6 +83,17 @@ def test_rows_that_a_spreadsheet_padded_keep_their_text(tmp_path):
     assert texts(read_labels(tmp_path)) == {"a": ["Short", "Long"]}
 
 
+def test_text_that_looks_the_same_is_the_same_in_every_format(tmp_path):
+    typed = " Cafe\u0301\xa0bar "
+    files = {
+        "a.txt": f"{QUAD},{typed}",
+        "b.json": {"shapes": [{"label": typed, "points": [[1, 2]]}]},
+        "poly_gt_c.txt": f"x: [[1]], y: [[2]], ornt: [u'h'], transcriptions: [u'{typed}']",
+        "list.txt": 'd.jpg\t"' + paddle("", typed).strip().replace('"', '""') + '"',
+    }
+    assert texts(read_labels(write(tmp_path, files))) == {key: ["Café bar"] for key in "abcd"}
+
+
 def test_abcnet_curves_and_codes_are_decoded(tmp_path):
     curves = [0, 10, 10, 0, 20, 0, 30, 10, 30, 20, 20, 10, 10, 10, 0, 20]
     words = [{"bezier_pts": curves, "rec": rec + [96] * 20} for rec in ([40, 73, 95, 0, 1], [96])]
@@ -183,6 +194,9 @@ BOX = {"bbox": [1, 1, 5, 5]}
     ("files", "message"),
     [
         ({"gt_a.txt": f"{QUAD},Latin,A\n{QUAD},Latn,B"}, r"gt_a\.txt, line 2: expected a script"),
+        ({"gt_a.txt": f"{QUAD},Latin,\n{QUAD},Arabic,"}, "line 1: expected a script"),
+        ({"a.txt": "1,2,3,4,,6,7,8,A"}, "line 1: a coordinate is missing"),
+        ({"a.txt": "998,2,1.040,4,1.040,9,A"}, "1.040 may be in thousands"),
         ({"a.json": '{"shapes": [\n{"label": }]}'}, r"a\.json, line 2: not JSON"),
         ({"a.json": {"shapes": [{"label": "A", "points": [[1, "x"]]}]}}, r"points\[0\]\[1\]"),
         ({"c.json": coco(BOX, {"segmentation": [[1, 2, 3]]})}, r"annotations\[1\], segmentation"),

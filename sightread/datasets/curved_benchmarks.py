@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from sightread.datasets.scenes import Label
-from sightread.datasets.sheets import DONT_CARE
+from sightread.datasets.sheets import DONT_CARE, as_typed
 from sightread.errors import UsageError
 
 NUMBERS = r"(?:\s*-?\d++(?:\.\d*+)?+,?)+\s*"
@@ -28,7 +28,8 @@ def parse_total_text(content: str, name: str) -> list[Label]:
                 f"{name}, line {line}: expected a Total-Text record with as many x as y."
             )
         polygon = np.array([x, y], float).T
-        labels.append(Label(polygon, None if record["text"] in (None, "", "#") else record["text"]))
+        text = as_typed(record["text"] or "")
+        labels.append(Label(polygon, None if text in ("", "#") else text))
         position = record.end()
     return labels
 
@@ -50,6 +51,6 @@ def parse_ctw1500(content: bytes, name: str) -> list[Label] | None:
             polygon = np.asarray_chkfinite(numbers, float).reshape(-1, 2)
         except ValueError as error:
             raise UsageError(f"{name}, box {number}: <segs> must hold x,y pairs.") from error
-        text = " ".join(box.findtext("label", "").split())
+        text = " ".join(as_typed(box.findtext("label", "")).split())
         labels.append(Label(polygon, None if text in ("", DONT_CARE) else text))
     return labels

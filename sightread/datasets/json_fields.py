@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from sightread.datasets.scenes import Label
-from sightread.datasets.sheets import DONT_CARE, Size
+from sightread.datasets.sheets import DONT_CARE, Size, as_typed
 from sightread.errors import UsageError
 
 
@@ -58,7 +58,7 @@ def checked(model: type[Model], value: Any, where: str) -> Model:
 
 def label_from(points: ArrayLike, text: str | None, ignored: bool = False) -> Label:
     """With no text, the label's is empty: a region to find, with nothing to read."""
-    text = (text or "").strip()
+    text = as_typed(text or "")
     polygon = np.array(points, float).reshape(-1, 2)
     return Label(polygon, None if ignored or text == DONT_CARE else text)
 

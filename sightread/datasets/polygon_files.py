@@ -10,18 +10,20 @@ from typing import Literal
 import numpy as np
 
 from sightread.datasets.scenes import Label
-from sightread.datasets.sheets import DONT_CARE
+from sightread.datasets.sheets import DONT_CARE, as_typed
 from sightread.errors import UsageError
 from sightread.textfiles import numbered_lines
 
 Format = Literal["icdar2015", "polygons"]
 SCRIPTS = "Arabic Latin Chinese Japanese Korean Bangla Hindi Symbols Mixed None".split()
-SCRIPTED = re.compile(rf"\s*(?P<script>{'|'.join(SCRIPTS)})\s*,(?P<text>.+)", re.IGNORECASE)
+SCRIPTED = re.compile(rf"\s*(?P<script>{'|'.join(SCRIPTS)})\s*,(?P<text>.*)", re.IGNORECASE)
 SPACES = re.compile(r"[^\S\t]+")
 CTW1500_NUMBERS = 28  # its test labels put #### before the text
 NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)
 SPREADSHEET_START = re.compile(r'\s*(?P<quote>"?)[-\d.]+"?(?P<separator>[,;\t])')
 WRITTEN_NUMBER = re.compile(r"\s*\d{1,3}(,\d{2,3}|(,\d{3})+)[,.]?\d{0,2}\s*")
+STRAY_NUMBERS = re.compile(r"([^,]*,){1,2}( *-?[\d.]+ *,){2}|-?[\d.]+,,")
+THOUSANDS = re.compile(r"\s*[1-9]\.\d{3}\s*")
 # As spreadsheets save text with a comma or a quote in it. Other quotes belong to the text.
 QUOTED = re.compile(r'"(?=.*(,|"")[^\n]*"$)([^"]|"")*"')
 
@@ -33,15 +35,20 @@ def parse_labels(content: str, form: Format, name: str, need_text: bool = True) 
         rows = {}
         for number, line in lines.items():
             rows[number] = _with_commas(line)
+        scripted = _is_mlt(list(rows.values()))
         if _is_padded(list(rows.values())):
             rows = {number: row.rstrip(",") for number, row in rows.items()}
-        # MLT's files are named as ICDAR 2015's are. They differ in the script before the text.
-        scripts = sum(bool(SCRIPTED.match(row.split(",", 8)[-1])) for row in rows.values())
         for number in rows:
-            labels.append(parse_line(rows[number], form, need_text, 2 * scripts >= len(rows)))
+            labels.append(parse_line(rows[number], form, need_text, scripted))
     except (ValueError, csv.Error) as error:
         raise UsageError(f"{name}, line {number}: {error}, in {lines[number][:60]!r}.") from error
     return labels
+
+
+def _is_mlt(rows: list[str]) -> bool:
+    """Its files are named as ICDAR 2015's are. In running text, a space follows a comma."""
+    found = [SCRIPTED.match(row.split(",", 8)[-1]) for row in rows]
+    return all(found) or any(cells and cells["text"][:1].strip() for cells in found)
 
 
 def _is_padded(rows: list[str]) -> bool:
@@ -83,11 +90,16 @@ def parse_line(line: str, form: Format, need_text: bool = True, scripted: bool =
         raise ValueError("expected x,y pairs and the text, with commas between")
     coordinates = [float(field) for field in fields[:count]]
     text, script = ",".join(fields[count:]), None
+    if (form == "polygons" or count > 8) and text[:1] != '"' and STRAY_NUMBERS.match(text):
+        raise ValueError("a coordinate is missing or no number (or put the text in double quotes)")
+    decimals = [field for field in fields[:count] if "." in field]
+    if len(decimals) > 1 and all(map(THOUSANDS.fullmatch, decimals)):
+        raise ValueError(f"{decimals[0]} may be in thousands, so write it without the point")
     if scripted:
         if not (cells := SCRIPTED.match(text)):
             raise ValueError(f"expected a script ({', '.join(SCRIPTS)}) and the text")
         text, script = cells["text"], cells["script"].capitalize()
-    text = SPACES.sub(" ", text).strip()
+    text = SPACES.sub(" ", as_typed(text))
     if count == CTW1500_NUMBERS:
         text = text.removeprefix("####")
     if QUOTED.fullmatch(text):

@@ -1,5 +1,6 @@
 """What a label file says about one photo, whatever its format."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,6 +16,11 @@ DONT_CARE = "###"
 # photo, held as pixels of the stated size, or as percent if there is none.
 Frame = Literal["stored", "viewed", "relative"]
 Size = tuple[int, int]
+
+
+def as_typed(text: str) -> str:
+    """Without the differences that nobody sees: outer spaces, hard spaces, accents stored apart."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
 
 
 def orientation_of(content: bytes, limits: Limits) -> tuple[Array, Size, Size]:

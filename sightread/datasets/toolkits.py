@@ -70,6 +70,10 @@ class PaddleLine(Fields):
     instances: list[PaddleInstance]
 
 
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if cell.startswith('"') else cell
+
+
 def parse_paddleocr(content: str, where: str) -> Iterator[Sheet]:
     """PaddleOCR and PPOCRLabel load photos with OpenCV, which applies EXIF orientation."""
     for number, line in numbered_lines(content).items():
@@ -77,6 +81,8 @@ def parse_paddleocr(content: str, where: str) -> Iterator[Sheet]:
         path, tab, instances = line.strip().partition("\t")
         if not tab:
             raise UsageError(f"{place}: expected the photo's path, a tab and a JSON list.")
+        if instances.startswith('"'):  # as a spreadsheet saves it
+            path, instances = (_unquoted(cell.strip()) for cell in (path, instances))
         # A path may be a JSON list of one, which holds any character.
         name = load_json(path, where, number)[0] if path.startswith('["') else path.strip()
         fields = {"path": name, "instances": load_json(instances, where, number)}

@@ -5,7 +5,7 @@ import numpy as np
 
 from sightread.arrays import Points
 from sightread.datasets.polygon_files import SCRIPTED, SPACES, Format, parse_line
-from sightread.datasets.sheets import DONT_CARE
+from sightread.datasets.sheets import DONT_CARE, as_typed
 from sightread.exporting.writer import Photo, Writer, points_of
 
 
@@ -34,9 +34,9 @@ class Polygons(Writer):
             self.out.note("Unread texts, written as don't-care", name, len(texts))
         for outline, text in zip(self.outlines(photo), texts, strict=True):
             numbers = ",".join(repr(x).removesuffix(".0") for x in outline.ravel().tolist())
-            line, held = self._line(numbers, SPACES.sub(" ", text.replace("\0", " ")).strip())
+            line, held = self._line(numbers, SPACES.sub(" ", as_typed(text.replace("\0", " "))))
             lines.append(line + "\n")
-            altered += text not in ("", DONT_CARE) and held != text
+            altered += text not in ("", DONT_CARE) and held != as_typed(text)
         self.out.note("Texts that a line of this format cannot hold exactly", name, altered)
         self.out.write(self.out.name_for(name, self.pattern), "".join(lines).encode())
 
