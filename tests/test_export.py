@@ -50,7 +50,8 @@ def record(*words, image="a.jpg", size=(200, 100)):
 def exported(folder, form, *results, **options):
     lines = "".join(result.model_dump_json() + "\n" for result in results)
     (folder / "results.jsonl").write_text(lines, "utf-8")
-    export(folder / "results.jsonl", folder / form, form, **options)
+    upright = "photos" not in options
+    export(folder / "results.jsonl", folder / form, form, assume_upright=upright, **options)
     return folder / form
 
 
@@ -111,7 +112,8 @@ def test_json_lines_and_csv_hold_any_text(tmp_path_factory, texts):
 
 
 def test_csv_guards_what_a_spreadsheet_would_convert_and_nothing_else(tmp_path):
-    guarded, plain = ["007", "1/2", "1e5", "$5", "9 PM", "Mar 5", "true"], ["May", "A4", "1.jpg"]
+    guarded, plain = ["007", "1/2", "1e5", "$5", "9 PM", "Mar 5", "true"]
+    guarded += ["2020-01-02T10:00", "#N/A", "(12)", "SEPT2"], ["May", "A4", "1.jpg"]
     content = (
         exported(tmp_path, "csv", record(*map(word, guarded + plain))) / "results.csv"
     ).read_text("utf-8")
@@ -254,6 +256,15 @@ def test_label_studio_is_given_an_address_that_it_serves(tmp_path):
     assert address("c", prefix="s3://shots/") == "s3://shots/x/a #1.jpg"
 
 
+def test_nothing_is_written_without_results_or_without_the_photos_that_a_format_needs(tmp_path):
+    with pytest.raises(UsageError, match="holds no results"):
+        export(tmp_path, tmp_path / "out", "csv")
+    (tmp_path / "results.jsonl").write_text(record(word()).model_dump_json())
+    with pytest.raises(UsageError, match="--photos"):
+        export(tmp_path / "results.jsonl", tmp_path / "out", "icdar2015")
+    assert not (tmp_path / "out").exists()
+
+
 def test_a_folder_in_use_is_left_alone(tmp_path):
     before = contents(out := exported(tmp_path, "coco", record(word())))
     for place in (out, out / "annotations.json"):
@@ -286,7 +297,7 @@ def test_another_file_system_gets_the_same_files(tmp_path, form):
     remote = Folder(fs.SubTreeFileSystem(str(tmp_path), fs.LocalFileSystem()), "bucket/out", "out")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Folder, "at", lambda place: remote if place == "out" else at(place))
-        export(tmp_path / "results.jsonl", "out", form)
+        export(tmp_path / "results.jsonl", "out", form, assume_upright=True)
     assert contents(tmp_path / "bucket/out") == expected
 
 
@@ -298,7 +309,7 @@ def test_memory_does_not_grow_with_the_records(tmp_path, monkeypatch, form):
 
         monkeypatch.setattr(exporting, "read_results", results)
         tracemalloc.start()
-        export(tmp_path, tmp_path / str(count), form)
+        export(tmp_path, tmp_path / str(count), form, assume_upright=True)
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most

@@ -9,7 +9,7 @@ from sightread.datasets.scenes import Label
 from sightread.datasets.sheets import DONT_CARE, as_typed
 from sightread.errors import UsageError
 
-NUMBERS = r"(?:\s*-?\d++(?:\.\d*+)?+,?)+\s*"
+NUMBERS = r"\s*(?:-?\d+(?:\.\d*)?(?:[\s,]+|(?=\])))+"
 TOTAL_TEXT_RECORD = re.compile(
     rf"x:\s*\[\[(?P<x>{NUMBERS})\]\],\s*y:\s*\[\[(?P<y>{NUMBERS})\]\],\s*ornt:\s*\[[^\]]*\],\s*"
     r"""transcriptions:\s*\[(?:u?(?P<quote>['"])(?P<text>[^\r\n]*)(?P=quote))?\]\s*"""

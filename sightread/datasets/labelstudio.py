@@ -112,15 +112,19 @@ def _labels(parts: list[Part], size: Size | None, where: str) -> list[Label]:
 
 def parse_labelstudio(document: list[Any], where: str) -> Iterator[Sheet]:
     """Predictions stand in only in a file that has no annotation at all."""
-    tasks = [checked(Task, one, f"{where}, task [{index}]") for index, one in enumerate(document)]
-    annotated, unfinished, contested = any(task.annotations for task in tasks), 0, 0
-    for index, task in enumerate(tasks):
+    annotated = any(
+        isinstance(task, dict) and (task.get("annotations") or task.get("completions"))
+        for task in document
+    )
+    unfinished = contested = 0
+    for index, fields in enumerate(document):
+        task = checked(Task, fields, place := f"{where}, task [{index}]")
         offered = task.annotations if annotated else task.predictions
         done = [one for one in offered if isinstance(one, Annotation) and not one.was_cancelled]
         done = [one for one in done if one.ground_truth] or done
         unfinished, contested = unfinished + (not done), contested + (len(done) > 1)
         if done:
-            place, parts = f"{where}, task [{index}]", done[-1].result
+            parts = done[-1].result
             sizes = (size_from(part.original_width, part.original_height) for part in parts)
             size = next(filter(None, sizes), None)
             labels = _labels(parts, size, place)

@@ -64,12 +64,13 @@ def export(
         raise UsageError(f"There is no format {form!r}. Choose from {', '.join(WRITERS)}.")
     kind, folder = WRITERS[form], Folder.at(out)
     check_unused(folder)
-    if not Path(results).is_file() and "://" not in str(results) and not Path(results).is_dir():
-        raise UsageError(f"{results} does not exist. Check the path.")
+    if next(read_results(results), None) is None:
+        raise UsageError(f"{results} holds no results. Name a job's folder or JSON lines.")
     has_text = any(one.text for result in read_results(results) for one in result.instances)
     source = Photos(Folder.open(photos) if photos else _source_of(results), LIMITS)
     opens = kind.needs == "pixels" or (kind.needs == "orientation" and not assume_upright)
-    opens = opens and _are_at_hand(source, read_results(results), kind)
+    if opens:
+        _check_at_hand(source, read_results(results), kind)
 
     with destination(folder) as place:
         writer, written = kind(Context(place, source, prefix, has_text)), 0
@@ -106,22 +107,20 @@ def _source_of(results: str | Path) -> Folder | None:
     return Folder.at(source) if source else None
 
 
-def _are_at_hand(photos: Photos, results: Iterable[Result], kind: type[Writer]) -> bool:
+def _check_at_hand(photos: Photos, results: Iterable[Result], kind: type[Writer]) -> None:
     """Finds out from the first few, before anything is written."""
     first = list(itertools.islice((one for one in results if one.error is None), PHOTOS_AT_ONCE))
     for result in first:
         with suppress(PhotoError):
-            return photos.content(result.image) is not None
-    if first and (photos.folder or kind.needs == "pixels"):
+            photos.content(result.image)
+            return
+    if first:
         place = photos.folder.uri if photos.folder else "the current folder"
         other = "" if kind.needs == "pixels" else ", or pass --assume-upright if none is rotated"
         raise UsageError(
             f"This format needs the photos, and {first[0].image} is not in {place}. "
             f"Name their folder with --photos{other}."
         )
-    if first:
-        log.warning("The photos are not at hand, so none is taken to be rotated. See --photos.")
-    return False
 
 
 def _open(photos: Photos, result: Result) -> Photo | PhotoError:

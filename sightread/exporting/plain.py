@@ -7,15 +7,19 @@ import re
 from sightread.exporting.writer import Photo, Writer, bounds, text_of
 
 COLUMNS = "image line text confidence detection_score script left top right bottom polygon error"
-MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}+"
-# What a spreadsheet would run as a formula, or turn into a number, date, time, truth or error.
-NUMERIC = rf"(?=\D*+\d)({MONTH}|(?<=[\d ])([ap]m?+|[et])|[\W\d])++$"
-CONVERTED = re.compile(rf"[\s=+\-@'#\uff1d\uff0b\uff0d\uff20]|(true|false)\s*$|{NUMERIC}", re.I)
+NOT_TEXT = re.compile(r"[\s=+\-@'#\uff1d\uff0b\uff0d\uff20]|(true|false)\s*$", re.IGNORECASE)
+IN_NUMBERS = re.compile(
+    r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}|(?<=[\d ])([ap]m?|[et])",
+    re.IGNORECASE,
+)
 
 
 def as_text_cell(text: str | None) -> str | None:
-    """To get the text back, drop one leading apostrophe."""
-    return f"'{text}" if text and CONVERTED.match(text) else text
+    """An apostrophe guards what a spreadsheet would take for a formula, number, date or truth."""
+    if not text:
+        return text
+    is_numeric = any(map(str.isdigit, text)) and not any(map(str.isalpha, IN_NUMBERS.sub("", text)))
+    return f"'{text}" if is_numeric or NOT_TEXT.match(text) else text
 
 
 class JsonLines(Writer):
