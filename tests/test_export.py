@@ -112,8 +112,8 @@ def test_json_lines_and_csv_hold_any_text(tmp_path_factory, texts):
 
 
 def test_csv_guards_what_a_spreadsheet_would_convert_and_nothing_else(tmp_path):
-    guarded, plain = ["007", "1/2", "1e5", "$5", "9 PM", "Mar 5", "true"]
-    guarded += ["2020-01-02T10:00", "#N/A", "(12)", "SEPT2"], ["May", "A4", "1.jpg"]
+    guarded = "007|1/2|1e5|$5|9 PM|Mar 5|true|2020-01-02T10:00|#N/A|(12)|SEPT2".split("|")
+    plain = ["May", "A4", "1.jpg"]
     content = (
         exported(tmp_path, "csv", record(*map(word, guarded + plain))) / "results.csv"
     ).read_text("utf-8")

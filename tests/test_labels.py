@@ -167,6 +167,12 @@ def test_one_file_name_in_two_folders_keeps_its_own_labels(tmp_path):
     assert {key: one.labels[0].text for key, one in scenes.items()} == {"a": "Top", "x/a": "X"}
 
 
+def test_a_label_whose_photo_is_gone_does_not_take_another_folders(tmp_path):
+    files = {"list.txt": paddle("x/a.jpg") + paddle("gone/a.jpg")}
+    with pytest.raises(UsageError, match=r"line 2: gone/a\.jpg has no photo"):
+        open_dataset(write(tmp_path, files | dict.fromkeys(["x/a.jpg", "y/a.jpg"])))
+
+
 def test_coco_labels_of_the_stored_size_are_turned_with_their_photo(tmp_path):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6

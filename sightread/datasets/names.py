@@ -57,6 +57,8 @@ def match_photos(sheets: Sequence[Sheet], photos: Iterable[str]) -> list[str | N
     for index in sorted(range(len(sheets)), key=lambda index: nearest[index][0], reverse=True):
         closeness, found = nearest[index]
         free = [photo for photo in found if photo not in taken]
+        if len(free) < len(found) and len(set(map(_parts, found))) > 1:
+            free = []  # here the folders matter, so what is left over in another is no match
         if len(free) > 1:
             raise UsageError(
                 f"{sheets[index].where} fits both {free[0]} and {free[1]}. "
@@ -64,7 +66,7 @@ def match_photos(sheets: Sequence[Sheet], photos: Iterable[str]) -> list[str | N
             )
         if free:
             taken[free[0]] = index
-        elif found and nearest[rival := taken[found[0]]][0][:3] == closeness[:3]:
+        elif len(found) == 1 and nearest[rival := taken[found[0]]][0][:3] == closeness[:3]:
             raise labelled_twice(sheets[rival], sheets[index])
     partners = {index: photo for photo, index in taken.items()}
     return [partners.get(index) for index in range(len(sheets))]

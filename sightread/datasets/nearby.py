@@ -11,7 +11,7 @@ from pyarrow import fs
 from sightread.datasets.folders import is_file
 from sightread.datasets.sheets import Sheet
 from sightread.errors import UsageError
-from sightread.sources import PHOTO_SUFFIXES, Folder, StoredFile
+from sightread.sources import PHOTO_SUFFIXES, Folder, StoredFile, is_hidden
 
 FOR_LABELS = re.compile(r"(?<![a-z])(labels?|annotations?|gts?)$", re.IGNORECASE)
 FOR_PHOTOS = re.compile(r"(?<![a-z])(images?|imgs?|photos?)$", re.IGNORECASE)
@@ -32,6 +32,8 @@ def _around(folder: Folder, stem: str, sheets: Sequence[Sheet]) -> dict[str, Sto
     named = {part for sheet in sheets for part in sheet.names[0].split("/")[:-1]}
     photos, children = {}, []
     for entry in folder.filesystem.get_file_info(fs.FileSelector(folder.path)):
+        if is_hidden(PurePosixPath(entry.base_name)):
+            continue
         if entry.type == fs.FileType.Directory:
             children.append(entry.base_name)
         elif PurePosixPath(entry.base_name).suffix.lower() in PHOTO_SUFFIXES:
