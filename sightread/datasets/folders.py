@@ -93,7 +93,7 @@ def _check_texts(sheets: list[Sheet], source: str | Path) -> None:
             f"Write {DONT_CARE} where it cannot be read."
         )
     if blank:
-        log.warning("%s has no transcriptions, so it serves for detection alone.", source)
+        log.warning("%s has no transcriptions, so only detection can be scored.", source)
 
 
 def by_key(named: Iterable[tuple[str, Sheet]]) -> dict[str, Sheet]:
