@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from lxml import etree
 from pictures import box
 from PIL import ExifTags, Image
-from pyarrow import fs
+from pyarrow import fs, parquet
 from pycocotools.coco import COCO
 from typer.testing import CliRunner
 
@@ -25,7 +25,6 @@ from sightread.errors import UsageError
 from sightread.exporting import export as exporting
 from sightread.exporting.export import WRITERS, export
 from sightread.images import load_photo
-from sightread.results.store import PartWriter
 from sightread.results.tables import to_table
 from sightread.sources import Folder
 
@@ -227,8 +226,8 @@ def test_crops_come_from_the_jobs_own_photos_the_right_way_up(tmp_path):
     results = [record(upside_down, word(None), image="a.png")]
     results += [record(word(), image=name) for name in ("gone/a.png", "../outside.png")]
     results += [record(word(), image="resized.png", size=(400, 200))]
-    with manifests.claim(job, "results", {"source": str(photos)}), PartWriter(job) as writer:
-        writer.add(to_table(results))
+    with manifests.claim(job, "results", {"source": str(photos)}):
+        parquet.write_table(to_table(results), (job / "part.parquet").path)
 
     done = CliRunner().invoke(app, ["export", job.path, str(tmp_path / "out"), "--format", "crops"])
     assert done.exit_code == 0
