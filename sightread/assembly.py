@@ -1,7 +1,7 @@
 """Read the detections, and put each photo's words together as its record."""
 
 from collections.abc import Sequence
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 
 from sightread.arrays import Pixels
 from sightread.config.schema import Config
@@ -11,6 +11,7 @@ from sightread.geometry.polygons import from_corner, tidy
 from sightread.geometry.ribbons import extent, section
 from sightread.reading.base import Reader, Reading, Region
 from sightread.records import Instance, Result
+from sightread.turning import with_the_page
 
 
 def words_of(reading: Reading) -> list[Reading]:
@@ -68,11 +69,11 @@ def read_photos(
 ) -> list[Result]:
     """All the photos' words go to the reader together. The results are not named yet."""
     found = list(zip(photos, detections, strict=True))
-    regions = [Region(photo, one.ribbon, one.contour) for photo, own in found for one in own]
-    readings, results = iter(reader.read(regions) if reader else ()), []
-    for photo, own in found:
+    regions = [[Region(photo, one.ribbon, one.contour) for one in own] for photo, own in found]
+    readings, results = iter(reader.read(list(chain(*regions))) if reader else ()), []
+    for (photo, own), parts in zip(found, regions, strict=True):
         height, width = photo.shape[:2]
-        texts = list(islice(readings, len(own))) if reader else None
+        texts = with_the_page(reader, parts, list(islice(readings, len(own)))) if reader else None
         instances = assemble(
             own, texts, (width, height), config.detector.granularity, config.min_confidence
         )

@@ -40,6 +40,7 @@ def batches(photos: Iterable[tuple[Key, Photo]], limits: Limits) -> Iterator[Bat
         held = sum(pixels.size // 3 for pixels in batch.photos)
         if len(batch.order) == PHOTOS_PER_BATCH or held > PIXELS_PER_BATCH:
             yield batch
+            batch.photos.clear()  # or the caller would hold them while the next are decoded
             batch = Batch()
     if batch.order:
         yield batch

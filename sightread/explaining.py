@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageOps
 from sightread.arrays import Array, Pixels
 from sightread.config.schema import VlmReaderSettings
 from sightread.detection.decoding import instance_map
-from sightread.detection.detector import network_input
+from sightread.detection.views import network_input
 from sightread.drawing import draw, tag_font
 from sightread.geometry.fitting import as_ribbon
 from sightread.images import Photo, load_photo, resized

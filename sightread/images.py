@@ -72,7 +72,10 @@ DEFAULT_LIMITS = Limits()
 def load_photo(photo: Photo, limits: Limits = DEFAULT_LIMITS) -> Pixels:
     """Height × width × 3, as a viewer shows it. Limits are checked before anything is decoded."""
     if isinstance(photo, np.ndarray):
-        photo = _from_array(photo)
+        _check_array(photo, limits)
+        if photo.shape[2:] == (3,):
+            return np.ascontiguousarray(photo)
+        photo = Image.fromarray(photo)
     elif isinstance(photo, str | os.PathLike | StoredFile):
         photo = open_photo(
             read_file(photo if isinstance(photo, StoredFile) else Path(photo), limits), limits
@@ -131,12 +134,12 @@ def _damaged(error: Exception) -> PhotoError:
     return PhotoError(f"the image is cut off or damaged: {first_line(error)}")
 
 
-def _from_array(array: Pixels) -> Image.Image:
+def _check_array(array: Pixels, limits: Limits) -> None:
     if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)):
         raise PhotoError(
             f"an array must be height × width × 3 of uint8, not {array.shape} of {array.dtype}"
         )
-    return Image.fromarray(array)
+    limits.check_pixels(array.shape[1], array.shape[0])
 
 
 def read_file(file: StoredFile | Path, limits: Limits) -> bytes:

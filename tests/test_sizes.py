@@ -17,7 +17,7 @@ from sightread.actors.encoding import InputEncoder, features_in, network_inputs
 from sightread.detection import tiling
 from sightread.detection.decoding import Detection
 from sightread.detection.detector import Detector
-from sightread.detection.merging import merged
+from sightread.detection.merging import with_small_text
 
 
 @pytest.fixture
@@ -89,7 +89,7 @@ def test_plain_ground_costs_no_tiles(close, monkeypatch):
 
 def test_small_print_that_looks_like_one_word_from_afar_is_kept():
     lines = [Detection(box(0, top, 300, top + 14), 0.9) for top in (0, 20, 40)]
-    assert merged([Detection(box(0, 0, 300, 54), 0.9)], lines, zoom=0.5) == lines
+    assert with_small_text([Detection(box(0, 0, 300, 54), 0.9)], lines, zoom=0.5) == lines
 
 
 def test_a_large_photos_result_depends_on_neither_its_batch_nor_where_the_encoders_run(close):

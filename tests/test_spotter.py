@@ -64,6 +64,16 @@ def test_a_polygon_starts_at_the_texts_top_left_whichever_way_up_it_is(spotter, 
     assert tuple(np.sign(np.subtract(word.polygon[0], 128))) == corner
 
 
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_a_turned_page_reads_as_the_upright_one_even_where_a_word_reads_both_ways(spotter, degrees):
+    text = "FRESH BREAD\nGarden pound\nMarket 9066"
+    result = spotter.spot(sign(text, (288, 160), height=32).rotate(degrees, expand=True))
+    assert result.text == text
+    heading = np.exp(-1j * np.radians(degrees))
+    for word in result.instances:
+        assert (complex(*np.subtract(word.polygon[1], word.polygon[0])) / heading).real > 40
+
+
 def test_stacked_text_is_read(spotter):
     (word,) = spotter.spot(sign("\n".join("HOTEL"), (128, 288))).instances
     assert word.text == "HOTEL"
@@ -81,6 +91,11 @@ def test_two_words_in_one_outline_are_parted_at_the_space(spotter):
 def test_a_blank_photo_has_no_words(spotter, size):
     result = spotter.spot(Image.new("RGB", size, "white"))
     assert (result.instances, result.error) == ([], None)
+
+
+def test_a_photo_with_no_text_has_no_words(spotter):
+    clouds = np.random.default_rng(0).integers(0, 256, (9, 12, 3), np.uint8)
+    assert spotter.spot(Image.fromarray(clouds).resize((320, 240))).instances == []
 
 
 def test_a_result_does_not_depend_on_its_batch(spotter):

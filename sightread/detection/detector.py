@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from sightread.arrays import Array, Pixels
 from sightread.detection.decoding import Detection, decode
-from sightread.detection.merging import merged, too_large
+from sightread.detection.merging import with_large_text, with_small_text
 from sightread.detection.spec import DetectorSpec
 from sightread.detection.tiling import Look, look_closer
 from sightread.detection.views import DistantView, overview_zoom, tile_zooms, whole_views
@@ -77,11 +77,10 @@ class Detector:
             scale = np.divide((width, height), distant.shrunk)
             seen = decode(afar, self.spec, tuple(scale * distant.size))
             seen = [word.moved(-scale * distant.borders[0]) for word in seen]
-            large = too_large(seen, look.zoom, width * height)
-            words = merged(large, words, look.zoom, keep_near=True)
+            words = with_large_text(words, seen, look.zoom, width * height)
         for zoom in tile_zooms(photo, self.spec):
             before, look = look, look_closer(photo, zoom, look, words, self.spec, self._predict)
-            words = merged(words, look.detections, before.zoom)
+            words = with_small_text(words, look.detections, before.zoom)
         return words
 
     def _predict(self, tiles: Iterable[Pixels]) -> Iterator[Array]:

@@ -1,6 +1,7 @@
 """One set of words from looks at several zooms."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import shapely
@@ -11,13 +12,25 @@ from sightread.geometry.ribbons import extent
 
 # Heights of text, in pixels as the network saw it.
 CLEAR = 16  # a closer look adds nothing
-HUGE = 96  # the network starts to see letters and strokes in place of words
+LARGE = 96  # the network starts to miss words
+HUGE = 120  # and it finds letters and strokes in their place
 # Shares of an area.
 CLASH = 0.4  # of the smaller of two outlines, which then claim the same text
 COVERED = 0.5
-SAME = 0.7  # intersection over union
-FINER = 0.6  # text at most this high, beside another outline, is not the same text
-INSET = 0.2  # and at most this high, it may stand between a large word's letters
+SAME = 0.7
+# Shares of a word's height.
+FINER = 0.6  # text this small is other text
+INSET = 0.2  # and this small, it may stand between the word's letters
+DOUBTFUL = 0.87  # a score too low to overrule the overview
+
+
+@dataclass(frozen=True)
+class Rivals:
+    """The words of a nearer look that clash with one word."""
+
+    heights: Array
+    covers: Array  # the share of that word that each lies on
+    overlaps: Array  # intersection over union
 
 
 def _height(word: Detection) -> float:
@@ -32,38 +45,55 @@ def is_clear(word: Detection, zoom: float) -> bool:
     return _height(word) * zoom >= CLEAR
 
 
-def merged(
-    far: Sequence[Detection], near: Sequence[Detection], zoom: float, keep_near: bool = False
+def _merged(
+    far: Sequence[Detection],
+    near: Sequence[Detection],
+    gives_way: Callable[[Detection, Rivals], bool],
 ) -> list[Detection]:
-    """Where the two clash, a `far` word stands if it was clear at `zoom`, since it was seen whole.
-
-    It gives way to lines of small text that it took for one word and, with `keep_near`, to the
-    same word seen from nearer.
-    """
     if not (far and near):
         return [*far, *near]
-    far_shapes, near_shapes = _shapes(far), _shapes(near)
-    tree, areas = shapely.STRtree(near_shapes), shapely.area(near_shapes)
+    shapes = _shapes(near)
+    tree, areas = shapely.STRtree(shapes), shapely.area(shapes)
     heights = np.array([_height(word) for word in near])
     kept, beaten = [], set()
-    for word, shape in zip(far, far_shapes, strict=True):
-        rivals = tree.query(shape)
-        shared = shapely.area(shapely.intersection(near_shapes[rivals], shape))
-        clash = shared > CLASH * np.minimum(areas[rivals], shape.area)
-        rivals, shared = rivals[clash], shared[clash]
-        relative = heights[rivals] / _height(word)
-        against = shared[relative < FINER] if is_clear(word, zoom) else shared
-        same = shared > SAME * (areas[rivals] + shape.area - shared)
-        if against.sum() <= COVERED * shape.area and not (keep_near and same.any()):
+    for word, shape in zip(far, _shapes(far), strict=True):
+        others, area = tree.query(shape), max(shape.area, 1e-6)
+        shared = shapely.area(shapely.intersection(shapes[others], shape))
+        clash = shared > CLASH * np.minimum(areas[others], area)
+        others, shared = others[clash], shared[clash]
+        rivals = Rivals(heights[others], shared / area, shared / (areas[others] + area - shared))
+        if not (len(others) and gives_way(word, rivals)):
             kept.append(word)
-            beaten.update(rivals[relative > INSET].tolist())
+            beaten.update(others[rivals.heights > INSET * _height(word)].tolist())
     return kept + [word for index, word in enumerate(near) if index not in beaten]
 
 
-def too_large(words: Sequence[Detection], zoom: float, photo_area: int) -> list[Detection]:
-    """Those that a look at `zoom` would break up: huge ones, and one that fills the frame."""
-    return [
-        word
-        for word in words
-        if _height(word) * zoom >= HUGE or np.prod(extent(word.ribbon)) > COVERED * photo_area
-    ]
+def with_small_text(
+    known: Sequence[Detection], closer: Sequence[Detection], zoom: float
+) -> list[Detection]:
+    """A word that was clear at `zoom` stands, unless it turns out to be lines of small print."""
+
+    def gives_way(word: Detection, rivals: Rivals) -> bool:
+        counted = (rivals.heights < FINER * _height(word)) | (not is_clear(word, zoom))
+        return rivals.covers[counted].sum() > COVERED
+
+    return _merged(known, closer, gives_way)
+
+
+def with_large_text(
+    overview: Sequence[Detection], distant: Sequence[Detection], zoom: float, photo_area: int
+) -> list[Detection]:
+    """The overview stands, but for words too large for its `zoom`, and one that fills the frame."""
+
+    def fills_frame(word: Detection) -> bool:
+        return bool(np.prod(extent(word.ribbon)) > COVERED * photo_area)
+
+    def gives_way(word: Detection, rivals: Rivals) -> bool:
+        small_print = rivals.covers[rivals.heights < FINER * _height(word)].sum() > COVERED
+        if small_print or rivals.overlaps.max() > SAME:
+            return True
+        found_already = rivals.covers.sum() > SAME and rivals.heights.max() * zoom < HUGE
+        return not fills_frame(word) and (found_already or word.score < DOUBTFUL)
+
+    large = [word for word in distant if _height(word) * zoom >= LARGE or fills_frame(word)]
+    return _merged(large, overview, gives_way)

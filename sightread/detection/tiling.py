@@ -20,7 +20,7 @@ from sightread.detection.spec import OUTPUT_STRIDE, SIZE_STEP, DetectorSpec
 from sightread.geometry.ribbons import extent, pad
 from sightread.images import resized
 
-TILE = 704  # at most, in pixels
+TILE = 448  # at most, in pixels
 MARGIN = 32  # at least: what a tile sees beyond the part that it answers for
 HINT = 0.4  # a probability of text that is worth a closer look
 DETAIL = 9  # grey levels, over a patch the size of a small letter
