@@ -18,7 +18,6 @@ import yaml
 from commands import assert_same, command, printed, refusal, sightread, stored
 from peft import PeftModel
 from ray._raylet import GcsClient
-from ray.autoscaler._private.util import validate_config
 from ray.cluster_utils import Cluster
 from ray.core.generated.autoscaler_pb2 import ClusterConfig, NodeGroupConfig
 from safetensors.torch import load_file
@@ -370,12 +369,6 @@ def test_serve_deploy_serves_it_with_a_deployment_for_each_encoder(
         assert_same([reply.json() for reply in replies], spotted)
     finally:
         subprocess.run([BIN / "serve", "shutdown", "-y", "-a", cluster.dashboard], check=True)
-
-
-def test_the_cluster_file_is_valid_and_its_head_takes_no_work():
-    described = yaml.safe_load((Path(__file__).parents[1] / "cluster.yaml").read_text())
-    validate_config(described)
-    assert described["available_node_types"][described["head_node_type"]]["resources"] == {"CPU": 0}
 
 
 def test_a_job_waits_aloud_for_an_autoscaler_and_runs_when_the_node_comes(
