@@ -10,6 +10,7 @@ from sightread.errors import SightreadError, UsageError, first_line
 
 # Never pickles, and never code.
 SAFE_FILES = ["*.safetensors", "*.json", "*.txt", "*.jinja", "*.model"]
+MODELS_FOLDER, ORIGIN_FILE = "models", "sightread-origin.txt"  # in a bundle
 
 
 def model_folder(name: str) -> Path:
@@ -33,6 +34,13 @@ def model_folder(name: str) -> Path:
     if not _is_whole(folder):
         raise _unavailable(name, "no complete safetensors weights")
     return folder
+
+
+def model_name(name: str) -> str:
+    """A model in a bundle goes by the name that it was copied from, wherever the bundle lies."""
+    if f"/{MODELS_FOLDER}/" in name and (origin := model_folder(name) / ORIGIN_FILE).exists():
+        return origin.read_text("utf-8")
+    return name
 
 
 def _is_whole(folder: Path) -> bool:

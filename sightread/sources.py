@@ -173,10 +173,14 @@ class Folder:
     @classmethod
     def open(cls, location: str | Path) -> "Folder":
         folder = cls.at(location)
-        if (kind := folder.kind()) != fs.FileType.Directory:
-            trouble = "does not exist" if kind == fs.FileType.NotFound else "is not a folder"
-            raise UsageError(f"{folder.uri} {trouble}. Check the path.")
+        if folder.must_exist() != fs.FileType.Directory:
+            raise UsageError(f"{folder.uri} is not a folder. Check the path.")
         return folder
+
+    def must_exist(self) -> fs.FileType:
+        if (kind := self.kind()) == fs.FileType.NotFound:
+            raise UsageError(f"{self.uri} does not exist. Check the path.")
+        return kind
 
     def kind(self) -> fs.FileType:
         """Asked without patience, as the first contact: a wrong address must fail soon."""

@@ -15,7 +15,7 @@ from pyarrow import fs, parquet
 from pycocotools.coco import COCO
 from typer.testing import CliRunner
 
-from sightread import Instance, Result, manifests
+from sightread import Instance, Result
 from sightread.cli.export import Format
 from sightread.cli.main import app
 from sightread.datasets.folders import read_labels
@@ -215,8 +215,8 @@ def test_every_photo_gets_a_file_of_its_own_inside_the_folder(tmp_path, form):
     assert all(held.count(b"Word%dx" % n) == 1 for n in range(len(names)))
 
 
-def test_crops_come_from_the_jobs_own_photos_the_right_way_up(tmp_path):
-    photos, job = tmp_path / "photos", Folder.at(tmp_path / "job")
+def test_crops_come_from_the_named_folder_alone_and_the_right_way_up(tmp_path):
+    photos, job = tmp_path / "photos", tmp_path / "job.parquet"
     photos.mkdir()
     picture = Image.new("RGB", (200, 100), "white")
     picture.paste("black", (30, 20, 50, 30))
@@ -226,10 +226,10 @@ def test_crops_come_from_the_jobs_own_photos_the_right_way_up(tmp_path):
     results = [record(upside_down, word(None), image="a.png")]
     results += [record(word(), image=name) for name in ("gone/a.png", "../outside.png")]
     results += [record(word(), image="resized.png", size=(400, 200))]
-    with manifests.claim(job, "results", {"source": str(photos)}):
-        parquet.write_table(to_table(results), (job / "part.parquet").path)
+    parquet.write_table(to_table(results), job)
 
-    done = CliRunner().invoke(app, ["export", job.path, str(tmp_path / "out"), "--format", "crops"])
+    options = ["--format", "crops", "--photos", str(photos)]
+    done = CliRunner().invoke(app, ["export", str(job), str(tmp_path / "out"), *options])
     assert done.exit_code == 0
     file, text = (tmp_path / "out/labels.txt").read_text().rstrip("\n").split("\t")
     crop = load_photo(tmp_path / "out" / file)
@@ -237,11 +237,10 @@ def test_crops_come_from_the_jobs_own_photos_the_right_way_up(tmp_path):
     assert json.loads((tmp_path / "out/labels.jsonl").read_text())["text"] == "=1\t2"
     assert sorted(notes(tmp_path / "out").values()) == [1, 1, 3]
 
-    photos.rename(tmp_path / "moved")
     with pytest.raises(UsageError, match="--photos, or pass --assume-upright"):
-        export(job.path, tmp_path / "labels", "polygons")
+        export(job, tmp_path / "labels", "polygons")
     assert not (tmp_path / "labels").exists()
-    assert export(job.path, tmp_path / "labels", "polygons", assume_upright=True) == 4
+    assert export(job, tmp_path / "labels", "polygons", assume_upright=True) == 4
 
 
 def test_label_studio_is_given_an_address_that_it_serves(tmp_path):
@@ -275,7 +274,7 @@ def test_a_folder_in_use_is_left_alone(tmp_path):
 @pytest.mark.parametrize("form", ["polygons", "paddleocr"])
 def test_an_interrupted_export_never_looks_complete(tmp_path, monkeypatch, form):
     def interrupted(_):
-        yield record(word())
+        yield record(word()), None
         raise KeyboardInterrupt
 
     monkeypatch.setattr(exporting, "_reported", interrupted)

@@ -18,6 +18,7 @@ from sightread import locks, patience
 from sightread.actors.spotting import Spotting
 from sightread.config.loading import load_config
 from sightread.errors import OutageError, SightreadError, UsageError
+from sightread.exporting.export import export
 from sightread.jobs import discovery
 from sightread.jobs.feeding import read_shard
 from sightread.jobs.globs import compile_glob
@@ -270,6 +271,19 @@ def test_a_mistake_in_the_columns_is_refused_before_any_work(
     with pytest.raises(UsageError, match=message):
         annotate(table_file(tmp_path / "in/b.parquet", **second).parent, **columns)
     assert [file.name for file in (tmp_path / "out").rglob("*") if file.is_file()] == ["_lock"]
+
+
+@pytest.mark.parametrize("name", ["a.tar", "t.parquet", "list.txt", "*.png"])
+def test_an_export_finds_the_photos_in_any_source_also_after_a_move(annotate, tmp_path, name):
+    photos = {"1.png": dot(1), "2.png": b"", "3.png": dot(3)}
+    source = write(tmp_path / "in", photos | {"a.tar": tar_of(photos), "list.txt": b"1.png\n3.png"})
+    table_file(source / "t.parquet", image=list(photos.values()))
+    annotate(source / name)
+    assert export(tmp_path / "out", tmp_path / "first", "mmocr") == 2
+    moved = source.rename(tmp_path / "moved")
+    with pytest.raises(UsageError, match="--photos"):
+        export(tmp_path / "out", tmp_path / "second", "mmocr")
+    assert export(tmp_path / "out", tmp_path / "second", "mmocr", moved / name) == 2
 
 
 def test_a_full_disk_is_named_and_loses_nothing_that_was_saved(annotate, tree, monkeypatch):

@@ -32,7 +32,7 @@ def features(
     from sightread.sources import Folder
 
     settings = config_from(config, assignments)
-    Folder.open(dataset)  # a wrong path is refused before the slow imports
+    Folder.at(dataset).must_exist()  # before the slow imports
 
     from sightread.pipelines.features import compute_features
 

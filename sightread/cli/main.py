@@ -8,6 +8,7 @@ import sys
 import typer
 
 from sightread.cli.annotate import annotate
+from sightread.cli.bundle import bundle
 from sightread.cli.evaluate import evaluate
 from sightread.cli.explain import explain
 from sightread.cli.export import export
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (spot, annotate, export, serve, evaluate, synth, features, train, explain):
+for command in (spot, annotate, export, serve, evaluate, synth, features, train, explain, bundle):
     app.command()(command)
 
 

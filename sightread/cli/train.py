@@ -39,7 +39,7 @@ def train(
     from sightread.sources import Folder
 
     settings, folder = config_from(config, assignments), Folder.at(out)
-    Folder.open(data)  # a wrong path is refused before the slow imports
+    Folder.at(data).must_exist()  # before the slow imports
 
     from sightread.pipelines import train as pipeline
     from sightread.training.plans import plan_training

@@ -4,14 +4,10 @@ import itertools
 import logging
 import time
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from sightread.datasets.folders import is_file
 from sightread.datasets.sheets import orientation_of
 from sightread.errors import PhotoError, UsageError
 from sightread.exporting.coco import Coco
@@ -19,13 +15,13 @@ from sightread.exporting.crops import Crops
 from sightread.exporting.destination import check_unused, destination
 from sightread.exporting.hocr import Hocr
 from sightread.exporting.labelling_tools import LabelMe, LabelStudio
-from sightread.exporting.photos import Photos
+from sightread.exporting.photos import PHOTOS_AT_ONCE, Photos
 from sightread.exporting.plain import Csv, JsonLines, Text
 from sightread.exporting.polygon_files import Icdar2015, Polygons
 from sightread.exporting.toolkits import Mmocr, PaddleOcr
 from sightread.exporting.writer import MODEL_LABELLED, Context, Photo, Writer, with_polygons
 from sightread.images import Limits
-from sightread.manifests import read_manifest
+from sightread.jobs.originals import Found
 from sightread.progress import SECONDS_BETWEEN_LINES
 from sightread.records import Result
 from sightread.results.reading import read_results
@@ -46,7 +42,6 @@ WRITERS: dict[str, type[Writer]] = {
     "hocr": Hocr,
     "crops": Crops,
 }
-PHOTOS_AT_ONCE = 16
 # A photo that has a result was within the limits of its job, which may have been raised.
 LIMITS = Limits(megapixels=1000, megabytes=2000)
 
@@ -67,15 +62,16 @@ def export(
     if next(read_results(results), None) is None:
         raise UsageError(f"{results} holds no results. Name a job's folder or JSON lines.")
     has_text = any(one.text for result in read_results(results) for one in result.instances)
-    source = Photos(Folder.open(photos) if photos else _source_of(results), LIMITS)
     opens = kind.needs == "pixels" or (kind.needs == "orientation" and not assume_upright)
+    source = Photos.of(results, photos, LIMITS) if opens or kind.links_photos else Photos(None)
     if opens:
-        _check_at_hand(source, read_results(results), kind)
+        _check_at_hand(source.beside(results), source, kind)
 
     with destination(folder) as place:
         writer, written = kind(Context(place, source, prefix, has_text)), 0
-        records = _reported(read_results(results))
-        for result, photo in _opened(records, source) if opens else _unopened(records):
+        found = source.beside(results) if opens else ((one, None) for one in read_results(results))
+        for result, content in _reported(found):
+            photo = _opened(result, content)
             try:
                 written += _add(writer, result, photo)
             except PhotoError as error:
@@ -100,35 +96,25 @@ def _add(writer: Writer, result: Result, photo: Photo | PhotoError) -> bool:
     return True
 
 
-def _source_of(results: str | Path) -> Folder | None:
-    job = Folder.at(results)
-    manifest = None if is_file(job) else read_manifest(job)
-    source = manifest and manifest["settings"].get("source")
-    return Folder.at(source) if source else None
-
-
-def _check_at_hand(photos: Photos, results: Iterable[Result], kind: type[Writer]) -> None:
+def _check_at_hand(found: Iterator[Found], photos: Photos, kind: type[Writer]) -> None:
     """Finds out from the first few, before anything is written."""
-    first = list(itertools.islice((one for one in results if one.error is None), PHOTOS_AT_ONCE))
-    for result in first:
-        with suppress(PhotoError):
-            photos.content(result.image)
-            return
-    if first:
+    first = list(itertools.islice((one for one in found if one[0].error is None), PHOTOS_AT_ONCE))
+    if first and all(isinstance(content, PhotoError) for _, content in first):
         place = photos.folder.uri if photos.folder else "the current folder"
         other = "" if kind.needs == "pixels" else ", or pass --assume-upright if none is rotated"
         raise UsageError(
-            f"This format needs the photos, and {first[0].image} is not in {place}. "
-            f"Name their folder with --photos{other}."
+            f"This format needs the photos, and {first[0][0].image} is not in {place}. "
+            f"Say where they are with --photos{other}."
         )
 
 
-def _open(photos: Photos, result: Result) -> Photo | PhotoError:
-    if result.error is not None:
+def _opened(result: Result, content: bytes | PhotoError | None) -> Photo | PhotoError:
+    if isinstance(content, PhotoError):
+        return content
+    if content is None:
         return Photo(result)
     try:
-        content = photos.content(result.image)
-        turn, _, size = orientation_of(content, photos.limits)
+        turn, _, size = orientation_of(content, LIMITS)
     except PhotoError as error:
         return error
     if result.width and size != (result.width, result.height):
@@ -136,23 +122,10 @@ def _open(photos: Photos, result: Result) -> Photo | PhotoError:
     return Photo(result, content, None if (turn == np.eye(3)).all() else np.linalg.inv(turn))
 
 
-def _opened(
-    results: Iterator[Result], photos: Photos
-) -> Iterator[tuple[Result, Photo | PhotoError]]:
-    with ThreadPoolExecutor(PHOTOS_AT_ONCE) as threads:
-        spread = threads.map if photos.folder and not photos.folder.is_local else map
-        while batch := list(itertools.islice(results, PHOTOS_AT_ONCE)):
-            yield from zip(batch, spread(partial(_open, photos), batch), strict=True)
-
-
-def _unopened(results: Iterator[Result]) -> Iterator[tuple[Result, Photo]]:
-    return ((result, Photo(result)) for result in results)
-
-
-def _reported(results: Iterable[Result]) -> Iterator[Result]:
+def _reported(found: Iterable[Found]) -> Iterator[Found]:
     logged = time.monotonic()
-    for count, result in enumerate(results):
+    for count, one in enumerate(found):
         if time.monotonic() - logged > SECONDS_BETWEEN_LINES:
             log.info("Exporting: %d photos so far", count)
             logged = time.monotonic()
-        yield result
+        yield one

@@ -26,6 +26,7 @@ LABELLING_CONFIG = """\
 
 
 class LabelMe(Writer):
+    links_photos = True
     needs = "size"
 
     def add(self, photo: Photo) -> None:
@@ -63,6 +64,7 @@ class LabelMe(Writer):
 
 
 class LabelStudio(Writer):
+    links_photos = True
     needs = "size"
 
     def start(self) -> None:

@@ -1,18 +1,44 @@
 """The photos that results were made from."""
 
 import posixpath
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
-from sightread.errors import PhotoError
+from sightread.datasets.folders import is_file
+from sightread.errors import PhotoError, UsageError
 from sightread.images import DEFAULT_LIMITS, Limits, read_file
+from sightread.jobs.ledger import LEDGER, Ledger
+from sightread.jobs.originals import Found, originals, source_of
+from sightread.jobs.source import Source
+from sightread.records import Result
+from sightread.results.reading import read_results
 from sightread.sources import Folder, StoredFile
+
+PHOTOS_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
 class Photos:
     folder: Folder | None  # without one, a name is a path on this machine, as `spot` prints it
     limits: Limits = DEFAULT_LIMITS
+    source: Source | None = None  # of a job, whose shards say where in it each photo is
+
+    @classmethod
+    def of(cls, results: str | Path, given: str | Path | None, limits: Limits) -> "Photos":
+        job = Folder.at(results)
+        if is_file(job) or not (job / LEDGER).exists():
+            return cls(Folder.open(given) if given else None, limits)
+        try:
+            source = source_of(job, str(given) if given else None)
+        except UsageError:
+            if given:
+                raise
+            return cls(None, limits)
+        loose = all(shard.kind == "files" for shard in Ledger.load(job).shards)
+        return cls(source.root, limits, None if given and loose else source)
 
     def file(self, name: str) -> StoredFile:
         """With a folder, only ever a file inside it."""
@@ -29,9 +55,21 @@ class Photos:
                 return file
         raise PhotoError(f"it is not in {self.folder.uri}")
 
-    def content(self, name: str) -> bytes:
-        """Every export gets a photo's bytes here."""
+    def beside(self, results: str | Path) -> Iterator[Found]:
+        """Each record with its photo's bytes."""
+        if self.source:
+            yield from originals(Folder.at(results), self.source, self.limits)
+            return
+        records = read_results(results)
+        with ThreadPoolExecutor(PHOTOS_AT_ONCE) as threads:
+            spread = threads.map if self.folder and not self.folder.is_local else map
+            while batch := list(islice(records, PHOTOS_AT_ONCE)):
+                yield from zip(batch, spread(self._content, batch), strict=True)
+
+    def _content(self, result: Result) -> bytes | PhotoError | None:
         try:
-            return read_file(self.file(name), self.limits)
+            return None if result.error else read_file(self.file(result.image), self.limits)
+        except PhotoError as error:
+            return error
         except OSError as error:
-            raise PhotoError(f"its name cannot be looked up: {error}") from error
+            return PhotoError(f"its name cannot be looked up: {error}")

@@ -47,6 +47,7 @@ class Context:
 class Writer:
     needs: Literal["record", "size", "orientation", "pixels"] = "record"
     holds_errors = False
+    links_photos = False  # its files say where each photo lies
     holds_labels = True  # each instance as a polygon
 
     def __init__(self, context: Context) -> None:

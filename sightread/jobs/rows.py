@@ -49,7 +49,7 @@ def failed(rows: pa.Table, cause: str) -> pa.Table:
 
 def fetched(rows: pa.Table, source: Source, limits: Limits) -> pa.Table:
     """Rows that have a `location` get their `content`, or an `error`."""
-    if rows["location"].null_count:
+    if rows["location"].null_count == len(rows):
         return rows
 
     def fetch(location: str) -> tuple[bytes | None, str | None]:

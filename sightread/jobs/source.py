@@ -54,6 +54,7 @@ class Source:
                 root = root.parent
             literal = place.path[: (place.path + "/").index("/", wildcard.end() - 1)]
             if place.filesystem.get_file_info(literal).type == fs.FileType.NotFound:
+                root.must_exist()
                 return cls(root, pattern=place.path[len(root.path) + 1 :], columns=columns)
         raise UsageError(f"{place.uri} does not exist. Check the path.")
 
