@@ -8,20 +8,9 @@ from ray import serve
 from sightread.config.schema import Config, VlmReaderSettings
 from sightread.config.serving import Replicas, Serving
 from sightread.pipelines.capacity import Cluster, Pool
-from sightread.pipelines.pools import claimable, encoder_pools, encoders_apart
+from sightread.pipelines.pools import MODEL_ENVIRONMENT, claimable, encoder_pools, encoders_apart
 
 MOST_THREADS = 8
-REPLICA_ENVIRONMENT = {
-    # Idle threads must soon sleep, or each stage would slow the others on the same cores.
-    "GOMP_SPINCOUNT": "10000",
-    # oneDNN keeps a compiled kernel for each shape, and photos come in all shapes.
-    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "256",
-    "LRU_CACHE_CAPACITY": "256",
-    # glibc would hand each feature map back to the kernel, and fault it in again for the next.
-    "MALLOC_ARENA_MAX": "1",
-    "MALLOC_MMAP_THRESHOLD_": str(2**28),
-    "MALLOC_TRIM_THRESHOLD_": str(2**30),
-}
 
 
 @dataclass(frozen=True)
@@ -53,7 +42,7 @@ class Stage:
             ray_actor_options={
                 "num_cpus": self.pool.cpus,
                 "num_gpus": self.pool.gpus,
-                "runtime_env": {"env_vars": REPLICA_ENVIRONMENT},
+                "runtime_env": {"env_vars": MODEL_ENVIRONMENT},
             },
         )
         return deployment.bind(*arguments, self.device, self.pool.threads, self.batch)

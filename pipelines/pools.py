@@ -16,6 +16,17 @@ CORES_PER_ACTOR = 2
 LARGE_ACTOR_BYTES = 4 * 2**30
 RELATIVE_COST = {"sam": 20}  # of an encoder, beside the others' 1
 READING = "detecting and reading"
+MODEL_ENVIRONMENT = {
+    # Idle threads must soon sleep, or each stage would slow the others on the same cores.
+    "GOMP_SPINCOUNT": "10000",
+    # oneDNN keeps a compiled kernel for each shape, and photos come in all shapes.
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "256",
+    "LRU_CACHE_CAPACITY": "256",
+    # glibc would hand each feature map back to the kernel, and fault it in again for the next.
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(2**28),
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
+}
 
 
 def actor_bytes(models: Iterable[Path]) -> float:

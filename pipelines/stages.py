@@ -11,6 +11,7 @@ import ray.data
 
 from sightread.errors import SightreadError, first_line
 from sightread.pipelines.capacity import Pool
+from sightread.pipelines.pools import MODEL_ENVIRONMENT
 
 
 class WorkerError(SightreadError):
@@ -41,6 +42,7 @@ def through_pool(dataset: Any, actor: type, pool: Pool, *arguments: object) -> A
         compute=ray.data.ActorPoolStrategy(min_size=pool.size, max_size=pool.largest),
         num_cpus=pool.cpus,
         num_gpus=pool.gpus,
+        runtime_env={"env_vars": MODEL_ENVIRONMENT},
     )
 
 
@@ -55,8 +57,18 @@ def cause_of(error: BaseException) -> SightreadError:
     return WorkerError(f"A worker failed: {kind}: {message}")
 
 
+def _forget_statistics(dataset: Any) -> None:
+    """Ray Data keeps some of every block in the driver: gigabytes, over millions of blocks."""
+    for operator in getattr(dataset._current_executor, "_topology", None) or ():
+        getattr(operator, "_output_blocks_stats", []).clear()
+
+
 def tables_of(dataset: Any) -> Iterator[pa.Table]:
     try:
-        yield from dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
+        for table in dataset.iter_batches(
+            batch_size=None, batch_format="pyarrow", prefetch_batches=0
+        ):
+            _forget_statistics(dataset)
+            yield table
     except (ray.exceptions.RayError, ray.data.exceptions.UserCodeException) as error:
         raise cause_of(error) from error

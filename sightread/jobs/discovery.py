@@ -30,6 +30,7 @@ from sightread.sources import (
 
 log = logging.getLogger(__name__)
 SECONDS_BETWEEN_LINES = 30
+STRAY_FILES = 10  # with no known extension, that a folder of Parquet files may hold
 
 
 def discover(
@@ -80,6 +81,7 @@ class _Search:
 
         archives, tables, others = list[str](), list[str](), Counter[str]()
         earlier, loose, sure = len(self.ledger.shards), 0, False
+        tabular = bool(source.columns or self.ledger.plan.tables)
 
         def photos() -> Iterator[str]:
             nonlocal loose, sure
@@ -90,16 +92,16 @@ class _Search:
                 kind = other_kind(name)
                 if kind == ".parquet" and "/_" not in f"/{name}":
                     tables.append(name)
-                elif is_archive(name) and not is_hidden(name) and not source.columns:
+                elif is_archive(name) and not is_hidden(name) and not tabular:
                     archives.append(name)
-                elif kind or source.columns or self.ledger.plan.tables:
+                elif kind or tabular:
                     others[kind or suffix_of(name) or "without an extension"] += 1
                 else:
                     loose, sure = loose + 1, sure or suffix_of(name) in PHOTO_SUFFIXES
                     yield name
 
         self._plan_files(photos())
-        if tables and not (sure or archives):
+        if tables and not (sure or archives or loose > STRAY_FILES):
             del self.ledger.shards[earlier:]  # a README or the like, beside the tables
             self.new = 0
             others += Counter({"without a known extension": loose})
