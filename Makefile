@@ -20,8 +20,9 @@ demo: setup
 	$(BIN)/sightread evaluate examples/labels demo/results
 	@echo "Polygons and text are in demo/results, and pictures in demo/pictures."
 
+# Two files at once. Idle threads must sleep, or each would slow the other.
 test: models
-	$(BIN)/python -m pytest
+	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 wheel: setup
 	$(BIN)/python -m build --wheel

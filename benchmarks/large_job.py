@@ -18,6 +18,8 @@ import psutil
 from PIL import Image
 from pyarrow import parquet
 
+POOL = ("--workers", "2", "--batch-size", "32")
+
 
 def write_photos(folder: Path, count: int) -> set[str]:
     file, names = io.BytesIO(), [f"{number // 5000}/{number}.jpg" for number in range(count)]
@@ -37,7 +39,7 @@ def done(out: Path) -> int:
 def run(source: Path, out: Path, config: str, kill_at: int | None = None) -> str:
     command = [sys.executable, "-m", "sightread", "annotate", source, out, "--config", config]
     began, peak = time.perf_counter(), 0
-    driver = psutil.Popen([*command, "--batch-size", "32"], stderr=subprocess.DEVNULL)
+    driver = psutil.Popen([*command, *POOL], stderr=subprocess.DEVNULL)
     while driver.poll() is None:
         with suppress(psutil.Error):
             peak = max(peak, driver.memory_info().rss)

@@ -14,6 +14,9 @@ from sightread.sources import Folder
 from sightread.synth.materials import Materials
 from sightread.synth.writing import write_scenes
 
+# Two files run at once, so neither may starve the other's Ray workers.
+os.environ.setdefault("RAY_worker_niceness", "0")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

@@ -2,11 +2,20 @@ import json
 import shutil
 
 import pytest
-from commands import assert_same, printed, refusal, sightread, stored
+from commands import assert_same, refusal, sightread, stored
 from filelock import FileLock
+from pictures import assert_is_variant, variants, write_variants
 from pyarrow import parquet
 
 from sightread.results.tables import SCHEMA
+from sightread.sources import Folder
+
+
+@pytest.fixture(scope="module")
+def photos(photos, tmp_path_factory):
+    folder = shutil.copytree(photos, tmp_path_factory.mktemp("source") / "photos")
+    write_variants(folder / "variants")
+    return folder
 
 
 @pytest.fixture(scope="module")
@@ -15,14 +24,22 @@ def job(photos, tmp_path_factory):
     return folder, sightread("annotate", photos, folder / "out", "--draw", folder / "drawn")
 
 
-def test_annotate_stores_the_records_that_spot_prints(job, photos):
-    folder, done = job
-    assert_same(stored(folder / "out"), printed(sightread("spot", photos, "--json", status=1)))
+def test_annotate_stores_the_records_of_the_python_call(job, photos, spotter):
+    (folder, done), records = job, stored(job[0] / "out")
+    named = [(name, photos / name) for name in Folder.at(photos).photos()]
+    assert_same(records, [json.loads(one.model_dump_json()) for one in spotter.spot_named(named)])
     assert parquet.read_table(folder / "out").schema == SCHEMA
-    assert "6 new, 3 unreadable" in done.stderr
+    assert f"{len(named)} new, 3 unreadable" in done.stderr
     assert not done.stdout
     assert "core_worker" not in done.stderr
-    assert len(list((folder / "drawn").rglob("*.spotted.jpg"))) == 3
+    assert len(list((folder / "drawn").rglob("*.spotted.jpg"))) == len(named) - 3
+
+
+def test_every_kind_of_photo_gives_the_clean_ones_words(job):
+    records = [row for row in stored(job[0] / "out") if row["image"].startswith("variants/")]
+    assert len(records) == len(variants())
+    for record in records:
+        assert_is_variant(record)
 
 
 def test_a_jobs_folder_can_be_scored(job, tmp_path):
@@ -37,9 +54,10 @@ def test_a_jobs_folder_can_be_scored(job, tmp_path):
 
 def test_a_finished_job_is_not_redone_even_with_other_pool_sizes(job, photos):
     done = sightread("annotate", photos, job[0] / "out", "--workers", 1, "--batch-size", 2)
-    assert "0 new, 6 from an earlier run" in done.stderr
+    count = 6 + len(variants())
+    assert f"0 new, {count} from an earlier run" in done.stderr
     progress = json.loads((job[0] / "out/_progress.json").read_text())
-    assert progress | {"state": "finished", "done": 6, "failed": 3, "total": 6} == progress
+    assert progress | {"state": "finished", "done": count, "failed": 3, "total": count} == progress
 
 
 def test_results_are_never_mixed(job, photos, tmp_path):
