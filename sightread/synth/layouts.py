@@ -16,9 +16,11 @@ from sightread.synth.lettering import Line, Path, Run, Typeface, draw_line, draw
 from sightread.synth.materials import Materials
 from sightread.synth.wording import phrase
 
+LETTER_SPACINGS = {(-0.1, 0): 16, (0, 0.08): 54, (0.08, 0.35): 17, (0.35, 1): 9, (1, 1.8): 4}
+
 
 def _typeface(font: Font, size: float, dice: Dice) -> Typeface:
-    spacing = dice.choices([(-0.08, 0), (0, 0.08), (0.08, 0.35), (0.35, 1.1)], [14, 62, 18, 6])[0]
+    spacing = dice.choices(list(LETTER_SPACINGS), list(LETTER_SPACINGS.values()))[0]
     return Typeface(
         font,
         size,
@@ -27,10 +29,11 @@ def _typeface(font: Font, size: float, dice: Dice) -> Typeface:
         letter_spacing=dice.uniform(*spacing),
         word_spacing=dice.uniform(0.22, 0.7),
         bounce=dice.uniform(0.03, 0.14) if dice.chance(0.05) else 0,
+        unevenness=dice.uniform(0.1, 0.35) if dice.chance(0.06) else 0,
     )
 
 
-def _drawable(words: list[str], font: Font, dice: Dice) -> list[str]:
+def drawable(words: list[str], font: Font, dice: Dice) -> list[str]:
     """No label may name a character that its font would draw as a box."""
     kept = [next((form for form in (word, word.upper()) if font.draws(form)), "") for word in words]
     letters = [letter for letter in string.ascii_uppercase if font.draws(letter)]
@@ -39,7 +42,7 @@ def _drawable(words: list[str], font: Font, dice: Dice) -> list[str]:
 
 def _set(materials: Materials, face: Typeface, dice: Dice, most: int = 3) -> tuple[Run, float]:
     count = min(dice.choice((1, 1, 1, 2, 2, 2, 3, 3, 4)), most)
-    words = _drawable(phrase(materials.words, count, dice), face.font, dice)
+    words = drawable(phrase(materials.words, count, dice), face.font, dice)
     initial = dice.uniform(1.15, 1.55) if words[0][0].isupper() and dice.chance(0.08) else 1
     return set_flat(words, replace(face, initial=initial))
 
@@ -106,7 +109,7 @@ def seal(materials: Materials, size: float, dice: Dice) -> list[Line]:
 def column(materials: Materials, size: float, dice: Dice) -> list[Line]:
     face = _typeface(materials.font(dice), size, dice)
     word = dice.choice(materials.words)[:9]
-    words = _drawable([word.upper() if dice.chance(0.9) else word], face.font, dice)
+    words = drawable([word.upper() if dice.chance(0.9) else word], face.font, dice)
     return [draw_stacked(words[0], face)]
 
 
@@ -116,7 +119,7 @@ def page(materials: Materials, size: float, dice: Dice, rows: int) -> list[Line]
     leading, count, lines = size * dice.uniform(1.5, 2.4), dice.randint(3, 7), []
     for row in range(rows):
         words = phrase(materials.words, dice.randint(count - 2, count), dice, prose=True)
-        run, width = set_flat(_drawable(words, face.font, dice), face)
+        run, width = set_flat(drawable(words, face.font, dice), face)
         lines.append(draw_line(run, width, face, Path()).moved(width / 2, row * leading))
     return lines
 

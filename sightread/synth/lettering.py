@@ -27,6 +27,7 @@ class Typeface:
     word_spacing: float = 0.5
     initial: float = 1  # how much larger a word's first letter is than the others
     bounce: float = 0  # how far letters stray from the baseline
+    unevenness: float = 0  # how much smaller some letters are than others, as in a logo
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,9 @@ def set_flat(words: list[str], face: Typeface) -> tuple[Run, float]:
             if face.initial != 1 and index:
                 letter = _shrunk(letter, pen, face.size / 2, 1 / face.initial)
                 advance /= face.initial
+            if face.unevenness:
+                factor = 1 - face.unevenness * abs(math.sin(pen * 3.1))
+                letter, advance = _shrunk(letter, pen, face.size / 4, factor), advance * factor
             if face.bounce:  # uneven, but needing no dice
                 letter = replace(
                     letter, top=letter.top + face.bounce * face.size * math.sin(pen * 7.3)

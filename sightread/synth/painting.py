@@ -52,7 +52,7 @@ def any_style(ground: Colour, least_contrast: float, seen_size: float, dice: Dic
         light=(np.cos(angle), np.sin(angle)),
         roughness=dice.uniform(0.1, 0.7) if dice.chance(0.3) else 0,
         boldness=dice.uniform(0.015, 0.05) if dice.chance(0.25) else 0,
-        wear=dice.weighted(none=90, flaked=5, dotted=2, crooked=3),
+        wear=dice.weighted(none=84, flaked=5, dotted=2, crooked=4, inlined=3, striped=2),
     )
 
 
@@ -87,6 +87,13 @@ def _worn(ink: Array, wear: str, size: float, dice: Dice) -> Array:
             np.abs(np.sin(np.arange(rows) * pace)), np.abs(np.sin(np.arange(columns) * pace))
         )
         return (_thickened(ink, size * 0.03) * np.minimum(dots * 1.6, 1)).astype(np.uint8)
+    if wear == "inlined":  # a groove along the middle of each thick stroke
+        depth = cv2.distanceTransform((ink > 127).astype(np.uint8), cv2.DIST_L2, 3)
+        groove = (depth - max(size * dice.uniform(0.04, 0.08), 1.5)).clip(0, 1)
+        return np.asarray(ink * (1 - groove), np.uint8)
+    if wear == "striped":
+        bands = np.sin(np.arange(rows) * np.pi / max(size / dice.uniform(5, 10), 2.5))
+        return np.asarray(ink * np.minimum(np.abs(bands) * 1.8, 1)[:, None], np.uint8)
     if wear == "crooked":
         x, y = np.meshgrid(np.arange(columns, dtype=np.float32), np.arange(rows, dtype=np.float32))
         for axis in (x, y):

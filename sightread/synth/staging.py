@@ -11,10 +11,12 @@ from sightread.geometry.ribbons import extent
 from sightread.synth import layouts
 from sightread.synth.camera import blurred, photographed
 from sightread.synth.dice import Dice
+from sightread.synth.documents import any_document
 from sightread.synth.lettering import Line
 from sightread.synth.materials import Materials
 from sightread.synth.painting import paint_sign
-from sightread.synth.textures import background, pattern, picture
+from sightread.synth.textures import background, false_print, pattern, picture
+from sightread.synth.wrapping import wrapped
 
 SMALLEST_DRAWN = 20  # smaller capitals are drawn at this height and then scaled down
 SMALLEST_LEGIBLE = 6.5  # label height in pixels
@@ -39,6 +41,8 @@ def _any_angle(dice: Dice) -> float:
 
 def _posed(sign: Scene, zoom: float, degrees: float, dice: Dice, flat: bool = False) -> Scene:
     """The sign as seen from somewhere, cut to its bounding box."""
+    if not flat and dice.chance(0.08):
+        sign = wrapped(sign, dice)
     rows, columns = sign.photo.shape[:2]
     quad = _corners(columns, rows) - (columns / 2, rows / 2)
     if not flat and dice.chance(0.55):
@@ -86,7 +90,7 @@ def close_up(materials: Materials, dice: Dice) -> Scene:
     drawn, printed = dice.uniform(24, 38), dice.chance(0.03)
     size = dice.scale(7, 20) if dice.chance(0.5) else dice.uniform(18, drawn)
     lines = (
-        layouts.page(materials, drawn, dice, 3)
+        any_document(materials, drawn, dice, 2)
         if printed
         else layouts.any_layout(materials, drawn, dice)
     )
@@ -173,7 +177,7 @@ class Stage:
         dice, (rows, columns) = self.dice, self.taken.shape
         width, height = (int(dice.scale(0.05, 0.5) * side) + 8 for side in (columns, rows))
         patch = (
-            pattern(width, height, dice)
+            dice.choice((pattern, pattern, false_print))(width, height, dice)
             if dice.chance(0.6)
             else picture(self.materials, width, height, dice)
         )
@@ -183,16 +187,28 @@ class Stage:
         _lay(self.photo, board.photo, dice.randint(-width, columns), dice.randint(-height, rows))
 
 
+def _screenshot(materials: Materials, width: int, height: int, dice: Dice) -> Scene:
+    """Panels of print on a flat ground, which no camera has seen."""
+    ground = np.full((height, width, 3), dice.choice((255, 245, 235, 30)), np.uint8)
+    stage = Stage(Scene(ground, []), materials, dice)
+    for rows in (14, 8, 4, 2):
+        size = dice.scale(9, 20)
+        stage.add(any_document(materials, SMALLEST_DRAWN, dice, rows), size, printed=True)
+    return Scene(stage.photo, stage.labels)
+
+
 def scene(materials: Materials, width: int, height: int, dice: Dice) -> Scene:
     """A whole photo with signs of many sizes, the largest placed first."""
+    if dice.chance(0.05):
+        return _screenshot(materials, width, height, dice)
     stage = Stage(Scene(background(materials, width, height, dice), []), materials, dice)
     for _ in range(dice.randint(0, 4) if materials.backgrounds else 0):
         stage.add_clutter()
-    if dice.chance(0.08):
+    if dice.chance(0.12):
         size = dice.scale(8, 24)
-        lines = layouts.page(materials, max(size, SMALLEST_DRAWN), dice, dice.randint(5, 16))
+        lines = any_document(materials, max(size, SMALLEST_DRAWN), dice, dice.randint(5, 16))
         stage.add(lines, size, printed=True)
-    largest = max(min(width, height) * dice.scale(0.05, 0.3), 12)
+    largest = max(min(width, height) * dice.scale(0.05, 0.4), 12)
     sizes = [largest] + [
         dice.scale(max(8, largest / 6), largest) for _ in range(dice.randint(2, 8))
     ]

@@ -65,6 +65,26 @@ def pattern(width: int, height: int, dice: Dice) -> Pixels:
     return cv2.GaussianBlur(canvas, (0, 0), dice.uniform(0.5, 1.2))
 
 
+def false_print(width: int, height: int, dice: Dice) -> Pixels:
+    """Bar codes, or rows of strokes and blobs that have the rhythm of text and no letters."""
+    canvas = np.empty((height, width, 3), np.uint8)
+    cv2.rectangle(canvas, (0, 0), (width, height), ground := any_colour(dice), -1)
+    ink, size, kind = contrasting(ground, 60, dice), int(dice.scale(8, 40)), dice.randrange(3)
+    for y in range(size // 3, height, int(size * 1.6)):
+        x = 0
+        while x < width:
+            wide = dice.randint(1, max(size // (8, 1, 1)[kind], 2))
+            if kind == 0:
+                cv2.rectangle(canvas, (x, y, wide, size), ink, -1)
+            elif kind == 1:
+                cv2.rectangle(canvas, (x, y + size // 4, 3 * wide, size // 2), ink, -1)
+            else:
+                knots = dice.arrays().uniform((x, y), (x + wide + 3, y + size), (7, 2))
+                cv2.fillPoly(canvas, [knots.astype(np.int32)], ink, cv2.LINE_AA)
+            x += wide * (3 if kind == 1 else 1) + dice.randint(1, max(size // 4, 2))
+    return cv2.GaussianBlur(canvas, (0, 0), dice.uniform(0.4, 1))
+
+
 def _generated(width: int, height: int, dice: Dice) -> Pixels:
     knots = np.array([any_colour(dice) for _ in range(4)], np.uint8).reshape(2, 2, 3)
     wash = cv2.resize(knots, (width, height))

@@ -16,6 +16,12 @@ PATTERNS = (
     "19km 1/1 A1 A19 1A AA99 AAA1999 AA-199 A9A9A9 A.A. A.A.A. A&A A & & - + @ www.w.com www.w.org "
     "w.com w.net w.co.uk w@w.com @w #w w-w w-w w/w w's w's w's w_w https://w.com/w w(w) w=1"
 ).split()
+LINES = (
+    *("19 w Street", "199 w St.", "1 w Road", "1999 w Ave", "19A w Lane", "PO Box 199", "Unit 1"),
+    *("w, AA 99999", "AA1 9AA w", "19999 w", "Tel: 199-9999", "Est. 1999", "Since 1999"),
+    *("1 March 2099", "Oct 1, 2099", "Mon-Fri 1am-1pm", "1 for $19", "w & Co.", "Net wt 199g"),
+)
+AMOUNTS = "9.99 9.99 19.99 19.99 $19.99 199.99 1,99 19,99 -1.99 £1.99 1,999.99".split()
 BRACKETS = ("()", "()", '""', "''", "[]", "**", "<>", "{}")
 
 
@@ -34,11 +40,15 @@ def _word(words: Sequence[str], dice: Dice) -> str:
     return "".join(dice.choices(LATIN.replace(" ", ""), k=dice.randint(2, 7)))
 
 
-def _pattern(words: Sequence[str], dice: Dice) -> str:
+def _filled(pattern: str, words: Sequence[str], dice: Dice) -> str:
     slots = {"9": string.digits, "1": string.digits[1:], "A": string.ascii_uppercase, "w": words}
     return re.sub(
-        r"[91A]|(?<!w)w(?!w)", lambda slot: dice.choice(slots[slot[0]]), dice.choice(PATTERNS)
+        r"[91]|A(?!ve)|(?<!w)w(?![wt])", lambda slot: dice.choice(slots[slot[0]]), pattern
     )
+
+
+def amount(dice: Dice) -> str:
+    return _filled(dice.choice(AMOUNTS), (), dice)
 
 
 def phrase(words: Sequence[str], count: int, dice: Dice, prose: bool = False) -> list[str]:
@@ -48,9 +58,15 @@ def phrase(words: Sequence[str], count: int, dice: Dice, prose: bool = False) ->
         if prose
         else dice.weighted(upper=52, title=32, lower=16)
     )
+    if count > 1 and dice.chance(0.05):
+        plain = _filled(dice.choice(LINES), words, dice).split()
+    else:
+        plain = [
+            _filled(dice.choice(PATTERNS), words, dice) if dice.chance(0.12) else _word(words, dice)
+            for _ in range(count)
+        ]
     line = []
-    for _ in range(count):
-        word = _pattern(words, dice) if dice.chance(0.12) else _word(words, dice)
+    for word in plain:
         if case == "upper":
             word = word.upper()
         elif case == "title" or dice.chance(0.08):

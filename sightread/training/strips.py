@@ -24,7 +24,7 @@ from sightread.reading.spec import STACKED, ReaderSpec
 from sightread.synth import staging
 from sightread.synth.dice import Dice
 from sightread.synth.materials import Materials
-from sightread.synth.textures import picture
+from sightread.synth.textures import false_print, picture
 
 # Upside down, these are characters still, so a word of them alone cannot be taught as "no text".
 TURNABLE = frozenset("0689HIMNOSWXZbdlmnopqsuwxz1.,-+=/:'*%#$")
@@ -101,12 +101,15 @@ def _joined(first: Label, second: Label) -> Label | None:
 def synthetic_words(materials: Materials, spec: ReaderSpec, dice: Dice) -> Iterator[Word]:
     """The words of one sign, and sometimes a piece of background."""
     scene = staging.close_up(materials, dice)
-    pairs = [_joined(*pair) for pair in pairwise(scene.labels) if dice.chance(0.1)]
+    pairs = [_joined(*pair) for pair in pairwise(scene.labels) if dice.chance(0.15)]
     for label in filter(None, [*scene.labels, *pairs]):
         if set(spec.alphabet).issuperset(label.text or ""):
             yield Word(scene.photo, *as_read(label))
     if not scene.labels or dice.chance(0.04):
-        photo = picture(materials, dice.randint(24, 160), 40, dice) if scene.labels else scene.photo
+        width, photo = dice.randint(24, 160), scene.photo
+        if scene.labels:
+            plain = dice.chance(0.75)
+            photo = picture(materials, width, 40, dice) if plain else false_print(width, 40, dice)
         middle = np.array([[0.15, 0.2], [0.85, 0.2], [0.85, 0.8], [0.15, 0.8]])
         yield Word(photo, middle * photo.shape[1::-1], "")
 
