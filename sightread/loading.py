@@ -26,15 +26,22 @@ def load_compact_reader(settings: CompactReaderSettings, device: torch.device) -
     network = ReaderNetwork(spec := read_spec(path, ReaderSpec))
     load_into(network, path)
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    return CompactReader(network.eval(), spec)
+    return CompactReader(network.eval(), spec, settings.word_prior)
 
 
 def load_reader(config: Config, device: torch.device) -> Reader | None:
     if config.reader is None:
         return None
-    if isinstance(config.reader, CompactReaderSettings):
+    if isinstance(config.reader, CompactReaderSettings) and not config.reader.second_look:
         return load_compact_reader(config.reader, device)
 
-    from sightread.reading.vlm import VlmReader  # transformers takes seconds to import
+    # transformers takes seconds to import
+    from sightread.reading.second_look import SecondLookReader
+    from sightread.reading.vlm import VlmReader
 
-    return VlmReader.load(config.reader, config.detector.granularity, device)
+    assert config.vlm
+    vlm = VlmReader.load(config.vlm, config.detector.granularity, device)
+    if isinstance(config.reader, CompactReaderSettings) and config.reader.second_look:
+        first = load_compact_reader(config.reader, device)
+        return SecondLookReader(first, vlm, config.reader.second_look)
+    return vlm

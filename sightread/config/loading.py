@@ -135,7 +135,8 @@ def _read_tree(path: Path, children: tuple[Path, ...]) -> Tree:
 def _remote_tree(uri: str) -> Tree:
     """A trained folder's own files are named by their URIs, for each worker to fetch."""
     tree = _read_tree(_locate(local_copy(uri), Path()), ())
-    for settings in (tree.get("detector"), tree.get("reader")):
+    reader = tree.get("reader") or {}
+    for settings in (tree.get("detector"), reader, reader.get("second_look")):
         for key in ("weights", "adapter"):
             if (
                 isinstance(settings, dict)

@@ -5,11 +5,11 @@ from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
-from sightread.config.schema import CompactReaderSettings, Config, VlmReaderSettings
+from sightread.config.schema import CompactReaderSettings, Config
 from sightread.errors import UsageError
 from sightread.hub import model_folder
 from sightread.reading.spec import ReaderSpec
-from sightread.weights.files import locate, read_spec
+from sightread.weights.files import SHIPPED, locate, read_spec
 
 
 def detector_weights(config: Config) -> Path:
@@ -21,6 +21,12 @@ def detector_weights(config: Config) -> Path:
     return locate(config.detector.weights)
 
 
+def adapter_folder(name: str) -> Path:
+    """A shipped adapter by its name, or any other as `model_folder` finds it."""
+    shipped = name.replace("-", "").isalnum() and (SHIPPED / name).is_dir()
+    return SHIPPED / name if shipped else model_folder(name)
+
+
 def fetch_encoders(config: Config, only: Container[str] | None = None) -> list[Path]:
     specs = (
         spec for name, spec in config.detector.encoders.items() if only is None or name in only
@@ -29,12 +35,11 @@ def fetch_encoders(config: Config, only: Container[str] | None = None) -> list[P
 
 
 def fetch_reader(config: Config) -> list[Path]:
-    match config.reader:
-        case CompactReaderSettings(weights=weights):
-            read_spec(locate(weights), ReaderSpec)
-        case VlmReaderSettings(model=model, adapter=adapter):
-            return [model_folder(name) for name in (model, adapter) if name]
-    return []
+    if isinstance(config.reader, CompactReaderSettings):
+        read_spec(locate(config.reader.weights), ReaderSpec)
+    if not (vlm := config.vlm):
+        return []
+    return [model_folder(vlm.model), *([adapter_folder(vlm.adapter)] if vlm.adapter else [])]
 
 
 def fetch_models(config: Config) -> list[Path]:
@@ -54,14 +59,16 @@ def identity(config: Config) -> dict[str, Any]:
         "reader": config.reader and config.reader.kind,
         "min_confidence": config.min_confidence,
     }
-    for group in ("detector", "reader", "limits"):
-        if settings := getattr(config, group):
-            values = settings.model_dump(mode="json", exclude={"kind", "batch_size"})
+    groups = {"detector": config.detector, "reader": config.reader, "limits": config.limits}
+    groups["reader.second_look"] = getattr(config.reader, "second_look", None)
+    for group, settings in groups.items():
+        if settings:
+            values = settings.model_dump(mode="json", exclude={"kind", "batch_size", "second_look"})
             if values.get("weights"):
                 values["weights"] = _digest(locate(values["weights"]))
             if values.get("adapter"):
                 values["adapter"] = _digest(
-                    min(model_folder(values["adapter"]).glob("*.safetensors"))
+                    min(adapter_folder(values["adapter"]).glob("*.safetensors"))
                 )
             described |= {f"{group}.{key}": value for key, value in values.items()}
     return described

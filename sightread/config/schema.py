@@ -10,6 +10,8 @@ from sightread.detection.spec import DetectorSpec
 from sightread.images import Limits
 from sightread.settings import Settings
 
+Share = Annotated[float, Field(ge=0, le=1)]
+
 
 class DetectorSettings(DetectorSpec):
     """Whatever a config leaves unsaid comes from the weights."""
@@ -21,22 +23,32 @@ class DetectorSettings(DetectorSpec):
         return DetectorSpec.model_validate(self.model_dump(exclude={"weights"}))
 
 
-class CompactReaderSettings(Settings):
-    kind: Literal["compact"]
-    weights: str = "reader-latin"
-
-
-class VlmReaderSettings(Settings):
-    kind: Literal["vlm"]
+class VlmSettings(Settings):
     model: str
     adapter: str | None = None
     prompt: str = Field(
         "What text is written in this image? Answer with the text only.", min_length=1
     )
-    crop: Literal["polygon", "box", "photo"] = "polygon"
+    crop: Literal["polygon", "box", "photo", "strip"] = "polygon"
     canvas: int = Field(256, ge=32, le=2048)
     padding: int = Field(5, ge=0, le=100)
+
+
+class VlmReaderSettings(VlmSettings):
+    kind: Literal["vlm"]
     batch_size: int = Field(16, gt=0)
+
+
+class SecondLookSettings(VlmSettings):
+    between: tuple[Share, Share] = (0.1, 0.7)  # the confidences that get one
+    weight: float = Field(1, gt=0)  # of the VLM's opinion, where the compact reader's is 1
+
+
+class CompactReaderSettings(Settings):
+    kind: Literal["compact"]
+    weights: str = "reader-latin"
+    word_prior: float = Field(0.6, ge=0, le=2)  # its weight where the reader is in doubt
+    second_look: SecondLookSettings | None = None
 
 
 ReaderSettings = Annotated[CompactReaderSettings | VlmReaderSettings, Field(discriminator="kind")]
@@ -57,6 +69,15 @@ class Config(Settings):
     placement: dict[str, PoolSettings] = Field(default_factory=dict)
     serving: Serving = Serving()
     training: Training = Training()
+
+    @property
+    def vlm(self) -> VlmSettings | None:
+        """Whether it is the reader or takes the second look."""
+        return (
+            self.reader.second_look
+            if isinstance(self.reader, CompactReaderSettings)
+            else self.reader
+        )
 
     @model_validator(mode="after")
     def _places_known_encoders(self) -> Self:

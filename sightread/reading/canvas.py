@@ -1,10 +1,14 @@
-"""The crop that MEVL-STP shows its reader."""
+"""The crops that a vision-language model is shown."""
 
 import cv2
 import numpy as np
 
 from sightread.arrays import Array, Pixels, Points
-from sightread.config.schema import VlmReaderSettings
+from sightread.config.schema import VlmSettings
+from sightread.geometry.fitting import as_ribbon
+from sightread.geometry.ribbons import extent, pad, straighten
+
+STRIP_HEIGHT = 0.14  # of the canvas, at most: enlarged further, blurred text reads worse
 
 
 def canvas_transform(polygon: Points, size: int, padding: int) -> Array:
@@ -38,11 +42,25 @@ def masked_canvas(photo: Pixels, polygon: Points, size: int, padding: int) -> Pi
     return canvas
 
 
-def canvas_for(photo: Pixels, polygon: Points, settings: VlmReaderSettings) -> Pixels:
-    """The paper's masked crop, or one of the two that its ablation compares with it."""
+def strip_canvas(photo: Pixels, ribbon: Points, size: int) -> Pixels:
+    """size × size × 3: the text unrolled, level and upright, on white."""
+    height = extent(ribbon)[1]
+    length, height = extent(ribbon := pad(ribbon, 0.3 * height, 0.2 * height))
+    zoom = size * min(STRIP_HEIGHT / height, 1 / length)
+    columns, rows = max(int(length * zoom), 1), max(int(height * zoom), 1)
+    canvas = np.full((size, size, 3), 255, np.uint8)
+    top, left = (size - rows) // 2, (size - columns) // 2
+    canvas[top : top + rows, left : left + columns] = straighten(photo, ribbon, columns, rows)
+    return canvas
+
+
+def canvas_for(photo: Pixels, polygon: Points, settings: VlmSettings) -> Pixels:
+    """The paper's masked crop, one of the two that its ablation compares with it, or a strip."""
     size, padding = settings.canvas, settings.padding
     if settings.crop == "polygon":
         return masked_canvas(photo, polygon, size, padding)
+    if settings.crop == "strip":
+        return strip_canvas(photo, as_ribbon(polygon), size)
     if settings.crop == "box":
         return masked_canvas(photo, _box(polygon.min(axis=0), polygon.max(axis=0)), size, padding)
     whole = _box(np.zeros(2), np.array(photo.shape[1::-1]))

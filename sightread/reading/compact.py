@@ -1,8 +1,10 @@
 """The compact reader: CTC on strips that are straightened along the polygon."""
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -11,9 +13,11 @@ from torch import Tensor
 from sightread.arrays import Pixels, Points
 from sightread.geometry.ribbons import edges, extent, half_turn, pad, quarter_turn, straighten
 from sightread.reading.base import Reading, Region
-from sightread.reading.ctc import consensus
+from sightread.reading.ctc import places
+from sightread.reading.joining import rejoined
 from sightread.reading.network import ReaderNetwork
 from sightread.reading.spec import STACKED, ReaderSpec
+from sightread.reading.weighing import Candidates, at_a_glance, weighed
 
 SURE = 0.9  # a level word read this surely gets no second look
 UPSIDE_DOWN_ODDS = 0.25
@@ -60,70 +64,115 @@ def _ways_to_read(ribbon: Points) -> list[Points]:
     return sorted(ways, key=_heading, reverse=True)
 
 
-def _merit(reading: Reading) -> float:
-    """Most text is upright, and one letter says little about which way up it is."""
-    prior: float = UPSIDE_DOWN_ODDS ** ((1 - _heading(reading.polygon)) / 2)
-    return reading.confidence * prior * min(len(reading.text), 3)
+@dataclass(frozen=True)
+class Look:
+    """What the network made of one way to read a region: T × classes for each framing."""
 
+    region: Region
+    views: list[Tensor]
+    candidates: Candidates
 
-def _settled(reading: Reading) -> bool:
-    return reading.confidence >= SURE and len(reading.text) > 2 and _heading(reading.polygon) > 0.7
+    @property
+    def length(self) -> int:
+        return len(self.candidates.spellings[0].strip())
+
+    @property
+    def sure(self) -> bool:
+        return bool(self.candidates.seen[0] >= SURE)
+
+    @property
+    def settled(self) -> bool:
+        return self.sure and self.length > 2 and _heading(self._outline) > 0.7
+
+    @property
+    def merit(self) -> float:
+        """Most text is upright, and one letter says little about which way up it is."""
+        prior: float = UPSIDE_DOWN_ODDS ** ((1 - _heading(self._outline)) / 2)
+        return float(self.candidates.seen[0]) * prior * min(self.length, 3)
+
+    @property
+    def stacked(self) -> bool:
+        return self.length > 0 and self.candidates.spellings[0].startswith(STACKED)
+
+    @property
+    def _outline(self) -> Points:
+        """A stacked word's strip ran downwards, from the top right corner."""
+        return np.roll(self.region.ribbon, int(self.stacked), axis=0)
+
+    def reading(self, spec: ReaderSpec, calibration: Sequence[float] | None) -> Reading:
+        spelt = self.candidates.spellings[0]
+        text = " ".join(spelt.replace(STACKED, "").split())
+        confidence = self.candidates.confidence(calibration) if text else 0
+        if self.stacked or " " not in text:
+            return Reading(text, confidence, self._outline)
+        length, height = extent(self._outline)
+        margin = spec.margin_along * height / length
+        middles = places(self.views[0], spec.encode(spelt)) * (1 + 2 * margin) - margin
+        gaps = tuple(float(middles[gap.start()]) for gap in re.finditer(r"(?<=\S) +(?=\S)", spelt))
+        known = len(gaps) == text.count(" ") and all(a < b for a, b in pairwise((0, *gaps, 1)))
+        return Reading(text, confidence, self._outline, gaps if known else ())
 
 
 class CompactReader:
-    def __init__(self, network: ReaderNetwork, spec: ReaderSpec) -> None:
-        self.network, self.spec = network, spec
+    def __init__(self, network: ReaderNetwork, spec: ReaderSpec, word_prior: float = 0) -> None:
+        self.network, self.spec, self.word_prior = network, spec, word_prior
         self.device = next(network.parameters()).device
 
     def read(self, regions: Sequence[Region]) -> list[Reading]:
-        starts = range(0, len(regions), REGIONS_AT_ONCE)
-        return [
-            reading for at in starts for reading in self._read(regions[at : at + REGIONS_AT_ONCE])
-        ]
+        readings = [self.conclude(look) for look in self.looks(regions)]
+        return rejoined(regions, readings, self._read_once) if self.word_prior else readings
 
-    def _read(self, regions: Sequence[Region]) -> list[Reading]:
-        """Try the likeliest way up, then the others where in doubt, then other framings."""
-        ways = [
-            [Region(region.photo, way) for way in _ways_to_read(region.ribbon)]
-            for region in regions
-        ]
-        chosen = [first for first, *_ in ways]
-        best = self.read_as_given(chosen)
+    def conclude(self, look: Look) -> Reading:
+        return look.reading(self.spec, self.spec.calibration)
 
+    def _read_once(self, regions: Sequence[Region]) -> list[Reading]:
+        looks = (
+            Look(region, views, weighed(views, self.spec, self.word_prior))
+            for region, views in zip(regions, self._views(regions, [USUAL]), strict=True)
+        )
+        return [look.reading(self.spec, self.spec.calibration) for look in looks]
+
+    def read_as_given(self, regions: Sequence[Region]) -> list[Reading]:
+        """One glance that trusts each ribbon's direction, with the network's own confidence."""
+        return [look.reading(self.spec, None) for look in self._glance(regions)]
+
+    def looks(self, regions: Sequence[Region]) -> Iterator[Look]:
+        for start in range(0, len(regions), REGIONS_AT_ONCE):
+            best = self._right_way_up(regions[start : start + REGIONS_AT_ONCE])
+            unsure = [index for index, look in enumerate(best) if look.length and not look.sure]
+            again = self._views([best[index].region for index in unsure], SECOND_LOOKS)
+            for index, more in zip(unsure, again, strict=True):
+                views = best[index].views + more
+                candidates = weighed(views, self.spec, self.word_prior)
+                best[index] = Look(best[index].region, views, candidates)
+            yield from best
+
+    def _right_way_up(self, regions: Sequence[Region]) -> list[Look]:
+        """Try the likeliest way up, then the others where in doubt."""
+        ways = [[Region(one.photo, way) for way in _ways_to_read(one.ribbon)] for one in regions]
+        best = self._glance([first for first, *_ in ways])
         doubts = [
             (index, way)
-            for index, reading in enumerate(best)
-            if not _settled(reading)
+            for index, look in enumerate(best)
+            if not look.settled
             for way in ways[index][1:]
         ]
-        for (index, way), reading in zip(
-            doubts, self.read_as_given([way for _, way in doubts]), strict=True
-        ):
-            if _merit(reading) > _merit(best[index]):
-                chosen[index], best[index] = way, reading
-
-        unsure = [
-            index
-            for index, reading in enumerate(best)
-            if reading.text and reading.confidence < SURE
-        ]
-        again = self.read_as_given([chosen[index] for index in unsure], (USUAL, *SECOND_LOOKS))
-        for index, reading in zip(unsure, again, strict=True):
-            best[index] = reading
+        for (index, _), look in zip(doubts, self._glance([way for _, way in doubts]), strict=True):
+            if look.merit > best[index].merit:
+                best[index] = look
         return best
 
-    def read_as_given(
-        self, regions: Sequence[Region], framings: Sequence[Framing] = (USUAL,)
-    ) -> list[Reading]:
-        """Trust each ribbon's direction."""
-        strips = [
-            strip(r.photo, r.ribbon, self.spec, framing) for r in regions for framing in framings
-        ]
-        views, count = self._predict(strips), len(framings)
+    def _glance(self, regions: Sequence[Region]) -> list[Look]:
         return [
-            self._reading(views[i * count : (i + 1) * count], r.ribbon)
-            for i, r in enumerate(regions)
+            Look(region, views, at_a_glance(views[0], self.spec))
+            for region, views in zip(regions, self._views(regions, [USUAL]), strict=True)
         ]
+
+    def _views(self, regions: Sequence[Region], framings: Sequence[Framing]) -> list[list[Tensor]]:
+        views = self._predict(
+            [strip(one.photo, one.ribbon, self.spec, way) for one in regions for way in framings]
+        )
+        return [views[at : at + len(framings)] for at in range(0, len(views), len(framings))]
 
     @torch.inference_mode()
     def _predict(self, strips: Sequence[Pixels]) -> list[Tensor]:
@@ -142,22 +191,3 @@ class CompactReader:
                     zip(batch, self.network(stack.permute(0, 3, 1, 2) / 255).cpu(), strict=True)
                 )
         return [predicted[index] for index in range(len(strips))]
-
-    def _reading(self, views: Sequence[Tensor], ribbon: Points) -> Reading:
-        spelling, confidence = consensus(views)
-        spelt = "".join(self.spec.alphabet[index - 1] for index in spelling.classes)
-        text = " ".join(spelt.replace(STACKED, "").split())
-        if not text:
-            return Reading("", 0, ribbon)
-        if spelt.startswith(STACKED):  # the strip ran downwards, from the top right corner
-            return Reading(text, confidence, np.roll(ribbon, 1, axis=0))
-        length, height = extent(ribbon)
-        margin = self.spec.margin_along * height / length
-        spaces = [
-            place
-            for place, character in zip(spelling.places, spelt, strict=True)
-            if character == " "
-        ]
-        gaps = tuple(place * (1 + 2 * margin) - margin for place in spaces)
-        known = len(gaps) == text.count(" ") and all(0 < gap < 1 for gap in gaps)
-        return Reading(text, confidence, ribbon, gaps if known else ())

@@ -1,5 +1,6 @@
 """What travels with the compact reader's weights."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from sightread.alphabet import LATIN
@@ -20,6 +21,8 @@ class ReaderSpec(Settings):
     strip_widths: tuple[int, ...] = (64, 96, 128, 192, 288, 448)
     margin_along: float = 0.2  # around the ribbon, in text heights
     margin_across: float = 0.06
+    # Logistic weights on `Candidates.signs`. Without them, confidence is the network's own.
+    calibration: tuple[float, ...] | None = None
 
     def strip_width(self, aspect: float) -> int:
         """Strips are stretched to one of a few widths and never padded, whatever the batch."""
@@ -30,3 +33,6 @@ class ReaderSpec(Settings):
 
     def encode(self, text: str) -> list[int]:
         return [self.alphabet.index(character) + 1 for character in text]
+
+    def decode(self, classes: Iterable[int]) -> str:
+        return "".join(self.alphabet[index - 1] for index in classes)

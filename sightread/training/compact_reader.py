@@ -36,7 +36,8 @@ def with_characters(
     new = sorted(
         {character for word in words for character in word.text} - set(reader.spec.alphabet)
     )
-    spec = reader.spec.replace(alphabet=reader.spec.alphabet + "".join(new))
+    # The calibration will not fit the weights that training makes.
+    spec = reader.spec.replace(alphabet=reader.spec.alphabet + "".join(new), calibration=None)
     state, network = reader.network.state_dict(), ReaderNetwork(spec)
     for name in ("outlet.1.weight", "outlet.1.bias"):
         typical = state[name][1:].mean(0, keepdim=True)

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from sightread.arrays import Points
-from sightread.config.schema import Config, VlmReaderSettings
+from sightread.config.schema import Config, VlmReaderSettings, VlmSettings
 from sightread.config.training import Phase
 from sightread.datasets.scenes import Label
 from sightread.detection.decoding import decode
@@ -29,9 +29,7 @@ from sightread.training.team import Team
 from sightread.training.vlm_reader import Crop, exact_share, picture_of
 
 
-def soft_canvas(
-    view: View, polygon: Points, probability: Tensor, settings: VlmReaderSettings
-) -> Tensor:
+def soft_canvas(view: View, polygon: Points, probability: Tensor, settings: VlmSettings) -> Tensor:
     """The reader's canvas, white where the H × W `probability` of text is low."""
     transform = canvas_transform(polygon, settings.canvas, settings.padding)
     centres = (np.arange(settings.canvas)[:, None] + 0.5 - transform[:, 2]) / transform[0, 0]

@@ -12,10 +12,10 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from sightread.config.loading import ADAPTER_FOLDER
-from sightread.config.schema import VlmReaderSettings
+from sightread.config.schema import VlmSettings
 from sightread.config.training import LoraSchedule
-from sightread.reading.vlm import end_tokens, load_adapter, load_vlm, question, user_turn
-from sightread.training.spotter_folder import ADAPTER_FILES
+from sightread.reading.vlm import answer_tokens, end_tokens, load_adapter, load_vlm, question
+from sightread.training.spotter_folder import ADAPTER_FILES, adapter_key
 from sightread.training.task import Export
 
 IGNORED = -100
@@ -35,9 +35,7 @@ def with_new_adapter(model: Any, schedule: LoraSchedule) -> Any:
 
 
 class Lora:
-    def __init__(
-        self, settings: VlmReaderSettings, schedule: LoraSchedule, device: torch.device
-    ) -> None:
+    def __init__(self, settings: VlmSettings, schedule: LoraSchedule, device: torch.device) -> None:
         model, self.processor = load_vlm(settings.model, device)
         self.ends, self.settings, self.device = end_tokens(model, self.processor), settings, device
         if settings.adapter:
@@ -46,16 +44,6 @@ class Lora:
             self.model = with_new_adapter(model, schedule).train()
         self.forward = self.model  # DeepSpeed puts its engine here
         self.question = question(self.processor, settings.prompt)
-
-    def _answer(self, text: str) -> Tensor:
-        """The tokens that follow the question in the model's own chat form, up to its end mark."""
-        reply = {"role": "assistant", "content": [{"type": "text", "text": text}]}
-        chat = self.processor.apply_chat_template([user_turn(self.settings.prompt), reply])
-        tokens = self.processor.tokenizer.encode(
-            chat.removeprefix(self.question), add_special_tokens=False
-        )
-        length = next((index for index, token in enumerate(tokens) if token in self.ends), None)
-        return torch.tensor([*tokens, self.ends[0]] if length is None else tokens[: length + 1])
 
     def score(self, pictures: Sequence[Tensor], texts: Sequence[str]) -> tuple[Tensor, Tensor]:
         """Each answer's mean loss, and whether greedy decoding would give exactly that answer.
@@ -69,7 +57,14 @@ class Lora:
                 return_tensors="pt",
             )
         )
-        answers = pad_sequence([self._answer(text) for text in texts], True, IGNORED)
+        answers = pad_sequence(
+            [
+                answer_tokens(self.processor, self.settings.prompt, text, self.ends)
+                for text in texts
+            ],
+            True,
+            IGNORED,
+        )
         present, asked = answers != IGNORED, inputs["input_ids"].shape
         tails = {"input_ids": answers.where(present, self.ends[0]), "attention_mask": present}
         for name, value in inputs.items():
@@ -98,4 +93,4 @@ class Lora:
                 f"{ADAPTER_FOLDER}/{name}": Path(folder, name).read_bytes()
                 for name in ADAPTER_FILES
             }
-        return Export(files, {"reader.adapter": ADAPTER_FOLDER})
+        return Export(files, {adapter_key(self.settings): ADAPTER_FOLDER})

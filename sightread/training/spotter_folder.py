@@ -1,15 +1,22 @@
 """Write a whole spotter to a folder that `--config` accepts."""
 
+from functools import reduce
+from operator import getitem
+
 import yaml
 
 from sightread.config.loading import ADAPTER_FOLDER, DETECTOR_FILE, FOLDER_FILE, READER_FILE
-from sightread.config.schema import CompactReaderSettings, Config, VlmReaderSettings
-from sightread.hub import model_folder
+from sightread.config.models import adapter_folder
+from sightread.config.schema import CompactReaderSettings, Config, SecondLookSettings, VlmSettings
 from sightread.sources import Folder
 from sightread.training.task import Export
 from sightread.weights.files import locate
 
 ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
+
+
+def adapter_key(vlm: VlmSettings) -> str:
+    return "reader.second_look.adapter" if isinstance(vlm, SecondLookSettings) else "reader.adapter"
 
 
 def _untrained_parts(config: Config) -> Export:
@@ -18,16 +25,15 @@ def _untrained_parts(config: Config) -> Export:
     if config.detector.weights:
         files[DETECTOR_FILE] = locate(config.detector.weights).read_bytes()
         settings["detector.weights"] = DETECTOR_FILE
-    match config.reader:
-        case CompactReaderSettings(weights=weights):
-            files[READER_FILE] = locate(weights).read_bytes()
-            settings["reader.weights"] = READER_FILE
-        case VlmReaderSettings(adapter=str(adapter)):
-            files |= {
-                f"{ADAPTER_FOLDER}/{name}": (model_folder(adapter) / name).read_bytes()
-                for name in ADAPTER_FILES
-            }
-            settings["reader.adapter"] = ADAPTER_FOLDER
+    if isinstance(config.reader, CompactReaderSettings):
+        files[READER_FILE] = locate(config.reader.weights).read_bytes()
+        settings["reader.weights"] = READER_FILE
+    if config.vlm and config.vlm.adapter:
+        folder = adapter_folder(config.vlm.adapter)
+        files |= {
+            f"{ADAPTER_FOLDER}/{name}": (folder / name).read_bytes() for name in ADAPTER_FILES
+        }
+        settings[adapter_key(config.vlm)] = ADAPTER_FOLDER
     return Export(files, settings)
 
 
@@ -37,7 +43,7 @@ def write_spotter(folder: Folder, config: Config, trained: Export) -> None:
         (folder / name).write_bytes(content)
     tree = config.model_dump(mode="json")
     for key, value in (kept.settings | trained.settings).items():
-        group, name = key.split(".")
-        tree[group][name] = value
+        *groups, name = key.split(".")
+        reduce(getitem, groups, tree)[name] = value
     text = yaml.safe_dump({"extends": None, **tree}, sort_keys=False, allow_unicode=True)
     (folder / FOLDER_FILE).write_bytes(text.encode())

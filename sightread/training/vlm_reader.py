@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from sightread.arrays import Pixels, Points
-from sightread.config.schema import Config, VlmReaderSettings
+from sightread.config.schema import Config, VlmSettings
 from sightread.config.training import LoraSchedule
 from sightread.datasets.labelled import LabelledPhoto
 from sightread.reading.canvas import canvas_for
@@ -21,7 +21,7 @@ MOST_VALIDATED = 1000
 Crop = tuple[Tensor, str]
 
 
-def picture_of(photo: Pixels, polygon: Points, settings: VlmReaderSettings) -> Tensor:
+def picture_of(photo: Pixels, polygon: Points, settings: VlmSettings) -> Tensor:
     return torch.from_numpy(canvas_for(photo, polygon, settings)).permute(2, 0, 1)
 
 
@@ -59,12 +59,12 @@ class VlmReaderTask(Task[Crop]):
         team: Team,
     ) -> None:
         super().__init__(config, config.training.reader, team)
-        assert isinstance(config.reader, VlmReaderSettings)
+        assert config.vlm
         self.words, self.held_out = _words(training), _words(held_out)
         by_name = {photo.name: photo for photo in (*training, *held_out)}
         self.scene = lru_cache(maxsize=16)(lambda name: by_name[name].load())
         torch.manual_seed(config.training.seed)
-        self.lora = Lora(config.reader, self.schedule, team.device)
+        self.lora = Lora(config.vlm, self.schedule, team.device)
 
     def engine(self) -> Engine:
         if not self.schedule.zero_stage:

@@ -10,6 +10,7 @@ from sightread.downloads import is_remote, local_copy
 from sightread.errors import SightreadError, UsageError, first_line
 
 FORMAT_VERSION = 1
+SHIPPED = Path(__file__).parent
 Spec = TypeVar("Spec", bound=BaseModel)
 
 
@@ -17,7 +18,7 @@ def locate(name: str) -> Path:
     """A shipped file by its name, or any file by its path or URI."""
     if is_remote(name):
         return local_copy(name)
-    shipped = Path(__file__).parent / f"{name}.safetensors"
+    shipped = SHIPPED / f"{name}.safetensors"
     path = (
         shipped
         if name.replace("-", "").isalnum() and shipped.is_file()

@@ -1,0 +1,43 @@
+"""The compact reader, with a vision-language model's opinion on the words that it doubts."""
+
+from dataclasses import replace
+
+from sightread.config.schema import SecondLookSettings
+from sightread.geometry.ribbons import extent
+from sightread.reading.answers import extract_text
+from sightread.reading.base import Reading
+from sightread.reading.canvas import canvas_for
+from sightread.reading.compact import CompactReader, Look
+from sightread.reading.vlm import VlmReader
+from sightread.reading.weighing import Candidates, weighed
+
+SHORTLIST = 6
+
+
+class SecondLookReader(CompactReader):
+    """Each model rates the other's readings as well as its own, so they err only together."""
+
+    def __init__(self, first: CompactReader, vlm: VlmReader, settings: SecondLookSettings) -> None:
+        super().__init__(first.network, first.spec, first.word_prior)
+        self.vlm, self.settings = vlm, settings
+
+    def conclude(self, look: Look) -> Reading:
+        reading, (low, high) = super().conclude(look), self.settings.between
+        if reading.text and not look.stacked and low <= reading.confidence < high:
+            return super().conclude(self.again(look))
+        return reading
+
+    def again(self, look: Look) -> Look:
+        photo, ribbon = look.region.photo, look.region.ribbon
+        length, height = extent(ribbon)
+        answer, rate = self.vlm.consult(canvas_for(photo, ribbon, self.settings))
+        own = extract_text(answer, length / height, self.vlm.granularity)
+        every = weighed(look.views, self.spec, self.word_prior, [own])
+        kept = [
+            at
+            for at, spelling in enumerate(every.spellings)
+            if at < SHORTLIST or (spelling == own and every.seen[at] > 0)
+        ]
+        few = Candidates([every.spellings[at] for at in kept], every.seen[kept], every.scores[kept])
+        opinion = rate([spelling.strip() for spelling in few.spellings])
+        return replace(look, candidates=few.rescored(self.settings.weight * opinion))

@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+import torch
+from pictures import box, sign, words, write
+from PIL import Image
+
+from sightread import Spotter
+from sightread.config.loading import load_config
+from sightread.config.models import identity
+from sightread.images import load_photo
+from sightread.reading.base import Region
+from sightread.reading.ctc import likeliest, places, text_log_probabilities
+from sightread.reading.prior import latin_prior
+from sightread.reading.spec import BLANK, ReaderSpec
+from sightread.reading.weighing import weighed
+
+SPEC = ReaderSpec(alphabet=ReaderSpec().alphabet + "ДОМ")
+
+
+def view(*columns):
+    """Each column is a character, or the odds of several. A blank follows each."""
+    chances = torch.full((2 * len(columns), len(SPEC.alphabet) + 1), 1e-7)
+    chances[1::2, BLANK] = 1
+    for at, column in enumerate(columns):
+        for character, chance in ({column: 1} if isinstance(column, str) else column).items():
+            chances[2 * at, SPEC.encode(character) or BLANK] = chance
+    return (chances / chances.sum(1, keepdim=True)).log()
+
+
+def test_the_beam_finds_the_likeliest_text_where_the_best_path_does_not():
+    predicted = torch.tensor([[0.6, 0.4], [0.6, 0.4]]).log()
+    assert likeliest(predicted) == [(1,), ()]
+    assert text_log_probabilities(predicted[None], [(1,)]).exp() == pytest.approx(0.64)
+
+
+def test_each_character_is_placed_where_it_was_seen():
+    assert places(view(*"AA B"), SPEC.encode("AA B")) * 8 == pytest.approx([0.5, 2.5, 4.5, 6.5])
+
+
+@pytest.mark.parametrize(
+    ("columns", "plain", "with_prior"),
+    [
+        ([*"WELCOM", {"L": 0.7, "E": 0.3}], "WELCOML", "WELCOME"),
+        (["1", {"O": 0.6, "0": 0.4}, "5"], "1O5", "105"),
+        ([*"WELCOML"], "WELCOML", "WELCOML"),
+        ([*"XQ", {"Z": 0.8, "2": 0.2}, "T"], "XQZT", "XQZT"),
+        (["Д", {"О": 0.6, "": 0.4}, "М"], "ДОМ", "ДОМ"),  # noqa: RUF001 (Cyrillic)
+    ],
+)
+def test_the_word_prior_settles_doubts_and_leaves_what_is_clear(columns, plain, with_prior):
+    assert weighed([view(*columns)], SPEC, 0).spellings[0] == plain
+    assert weighed([view(*columns)], SPEC, 0.6).spellings[0] == with_prior
+
+
+def test_corrections_keep_case_and_punctuation():
+    assert "(Bakery)," in latin_prior().neighbours("(Bakary),")
+
+
+@pytest.mark.parametrize(
+    ("halves", "expected"), [(("AUTH", "ENTIC"), ["AUTHENTIC", ""]), (("TO", "DAY"), ["TO", "DAY"])]
+)
+def test_a_word_cut_in_two_is_joined_and_two_words_are_not(spotter, halves, expected):
+    picture = Image.new("RGB", (360, 100), "white")
+    first = write(picture, halves[0], (20, 30), 36)
+    second = write(picture, halves[1], (first[1, 0] - 2, 30), 36)
+    photo, margin = load_photo(picture), box(0, -4, 0, 4)
+    readings = spotter.reader.read([Region(photo, half + margin) for half in (first, second)])
+    assert [reading.text for reading in readings] == expected
+
+
+@pytest.fixture(scope="module")
+def second_look(qwen_folder):
+    settings = {"model": str(qwen_folder), "crop": "strip", "canvas": 64, "between": [0, 1]}
+    return Spotter.load(overrides={"reader.second_look": settings}, device="cpu")
+
+
+def test_a_babbling_second_look_does_not_spoil_clear_words(second_look):
+    assert words(second_look.spot(sign("FRESH BREAD"))) == ["FRESH", "BREAD"]
+
+
+def test_only_doubted_words_get_a_second_look(second_look, monkeypatch):
+    reader, shown = second_look.reader, []
+    monkeypatch.setattr(reader, "settings", reader.settings.replace(between=(0, 0.5)))
+    monkeypatch.setattr(reader.vlm, "consult", shown.append)
+    assert words(second_look.spot(sign("EXIT"))) == ["EXIT"]
+    assert not shown
+
+
+def test_rating_from_the_cache_gives_the_probability_of_a_whole_pass(second_look):
+    from sightread.config.training import LoraSchedule
+    from sightread.reading.vlm import answer_tokens
+    from sightread.training.lora import Lora
+
+    picture, texts = load_photo(sign("EXIT", (64, 64))), ["EXIT", "Entrance", "a"]
+    settings = second_look.reader.settings
+    lora = Lora(settings, LoraSchedule(), torch.device("cpu"))
+    losses = lora.score([torch.tensor(picture).permute(2, 0, 1)] * 3, texts)[0].detach().numpy()
+    counts = [len(answer_tokens(lora.processor, settings.prompt, one, lora.ends)) for one in texts]
+    rated = second_look.reader.vlm.consult(picture)[1](texts)
+    np.testing.assert_allclose(rated, -losses * counts, rtol=0.01)
+
+
+def test_a_job_cannot_resume_with_another_second_look(second_look):
+    before = identity(second_look.config)
+    other = second_look.reader.settings.replace(weight=2).model_dump()
+    after = identity(load_config(overrides={"reader.second_look": other}))
+    assert [key for key in before if before[key] != after[key]] == ["reader.second_look.weight"]
