@@ -1,39 +1,46 @@
-"""Train the default detector or the compact reader as the shipped ones were.
+"""Train a detector, the compact reader or the second look's adapter as the shipped ones were.
 
 OUT becomes a trained folder. See docs/weights.md.
 """
 
 import argparse
 import logging
-import zlib
+import time
 from pathlib import Path
 
 import torch
 
-from sightread.config.loading import load_config
-from sightread.datasets.folders import photo_key
-from sightread.datasets.labelled import open_dataset
+from sightread.config.loading import load_config, parse_overrides
+from sightread.config.schema import Config
+from sightread.datasets.labelled import LabelledPhoto, open_dataset
 from sightread.devices import choose_device
 from sightread.features.views import LiveViews
-from sightread.pretraining.detector import DetectorCrops, detector_steps
+from sightread.loading import load_compact_reader
+from sightread.pretraining.adapter import adapter_steps
+from sightread.pretraining.detector import DetectorCrops, WidenedTask, detector_steps
 from sightread.pretraining.reader import ReaderStrips, reader_steps
+from sightread.pretraining.splits import is_held_out
 from sightread.reading.network import ReaderNetwork
 from sightread.reading.spec import ReaderSpec
 from sightread.sources import Folder
+from sightread.synth.dice import Dice
 from sightread.synth.materials import Materials
 from sightread.training.compact_reader import CompactReaderTask
 from sightread.training.detector import DetectorTask
 from sightread.training.loop import fit
 from sightread.training.run import Run
-from sightread.training.strips import real_words
+from sightread.training.strips import Word, real_words
 from sightread.training.team import Team
+from sightread.training.vlm_reader import VlmReaderTask
 from sightread.weights.files import locate
 from sightread.weights.tensors import load_into
+
+SCHEDULES = {"detector": "detector", "reader": "compact_reader", "adapter": "reader"}
 
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("stage", choices=["detector", "reader"])
+    parser.add_argument("stage", choices=SCHEDULES)
     parser.add_argument("materials", type=Path, help="holds fonts/, backgrounds/ and words.txt")
     parser.add_argument("out", type=Path)
     parser.add_argument(
@@ -47,58 +54,69 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--steps", type=int, required=True)
     parser.add_argument("--batch", type=int, required=True)
     parser.add_argument("--learning-rate", type=float, default=2e-3)
-    parser.add_argument("--start-from", help="a trained folder; without it, from nothing")
+    parser.add_argument("--start-from", help="a preset or trained folder; without it, from nothing")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--crop", type=int, default=640)
     parser.add_argument("--processes", type=int, default=8, help="that draw the data")
+    parser.add_argument("--validate-on", type=int, help="so many photos; 0 keeps the last weights")
     return parser.parse_args()
+
+
+def configured(given: argparse.Namespace) -> Config:
+    schedule = {"batch": given.batch, "learning_rate": given.learning_rate, "decay": "linear"}
+    schedule |= {"weight_decay": 0.05, "warm_up": 0.01, "validations": 6}
+    schedule |= {"zero_stage": 0} if given.stage == "adapter" else {"optimiser": "muon"}
+    overrides = {f"training.{SCHEDULES[given.stage]}": schedule, **parse_overrides(given.set)}
+    return load_config(given.start_from or "default", overrides)
+
+
+def words_of(photos: list[LabelledPhoto], spec: ReaderSpec) -> list[Word]:
+    words = (word for photo in photos for word in real_words(photo.load()))
+    return [word for word in words if set(word.text) <= set(spec.alphabet)]
 
 
 def main() -> None:
     given = arguments()
-    torch.manual_seed(bool(given.start_from))
     torch.backends.cudnn.benchmark = True
-    team = Team(choose_device("auto"))
-    schedule = {"batch": given.batch, "learning_rate": given.learning_rate, "optimiser": "muon"}
-    schedule |= {"decay": "linear", "weight_decay": 0.05, "warm_up": 0.01, "validations": 6}
-    config = load_config(
-        given.start_from or "default",
-        {"training": {"detector": schedule, "compact_reader": schedule}},
-    )
+    team, config = Team(choose_device("auto")), configured(given)
     materials = Materials.load(
         *(given.materials / part for part in ("fonts", "words.txt", "backgrounds"))
     )
-
-    sets = [open_dataset(folder) for folder, _ in given.real]
-    held_out = [photo for photo in sets[0] if zlib.crc32(photo_key(photo.name).encode()) % 10 == 0]
-    held_out = held_out or sets[0][:1]
-    sets[0] = [photo for photo in sets[0] if not any(photo is other for other in held_out)]
-    real = [
-        ([photo.load() for photo in photos], float(share))
-        for photos, (_, share) in zip(sets, given.real, strict=True)
-    ]
+    real = [(open_dataset(folder), float(share)) for folder, share in given.real]
+    first, share = real[0]
+    held_out = [photo for photo in first if is_held_out(photo)] or first[:1]
+    names, held_out = {photo.name for photo in held_out}, held_out[: given.validate_on]
+    real[0] = [photo for photo in first if photo.name not in names], share
 
     if given.stage == "detector":
         if not given.start_from:
             config = config.replace(detector=config.detector.replace(weights=None))
-        task = DetectorTask(LiveViews([], held_out, config), config, config.training.detector, team)
-        steps = detector_steps(task, DetectorCrops(real, materials, given.crop), given.processes)
+        wider = (
+            given.start_from
+            and config.detector.encoders != load_config(given.start_from).detector.encoders
+        )
+        task = (WidenedTask if wider else DetectorTask)(
+            LiveViews([], held_out, config), config, config.training.detector, team
+        )
+        scenes = [([photo.load() for photo in photos], share) for photos, share in real]
+        steps = detector_steps(task, DetectorCrops(scenes, materials, given.crop), given.processes)
     else:
-        network = ReaderNetwork(spec := ReaderSpec())
-        if given.start_from:
-            load_into(network, locate(config.reader.weights))
-
-        def words(scenes):
-            return [
-                word
-                for scene in scenes
-                for word in real_words(scene)
-                if set(word.text) <= set(spec.alphabet)
-            ]
-
-        checked = words(photo.load() for photo in held_out)
-        task = CompactReaderTask((network, spec), ([], checked), materials, config, team)
-        strips = ReaderStrips([(words(scenes), share) for scenes, share in real], materials, spec)
-        steps = reader_steps(task, strips, given.processes)
+        spec = ReaderSpec()
+        words = [(words_of(photos, spec), share) for photos, share in real]
+        strips = ReaderStrips(words, materials, spec)
+        if given.stage == "adapter":
+            task, dice = VlmReaderTask([], held_out, config, team), Dice(time.time_ns())
+            reader = load_compact_reader(config.reader, team.device)
+            steps = adapter_steps(task, reader, strips.words(dice), dice)
+        else:
+            network, checked = ReaderNetwork(spec), words_of(held_out, spec)
+            if given.start_from:
+                load_into(network, locate(config.reader.weights))
+            task = CompactReaderTask((network, spec), ([], checked), materials, config, team)
+            steps = reader_steps(task, strips, given.processes)
+    if not held_out:
+        task.validate = lambda: 0.0
+    torch.seed()  # a run that resumes or goes on must not draw the same samples again
     with Run(Folder.at(given.out), config, given.steps, team) as run:
         fit(task, run, lambda first: steps)
     logging.warning("%s by step: %s", task.metric, run.status.scores)

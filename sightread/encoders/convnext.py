@@ -1,4 +1,4 @@
-"""ConvNeXt, through timm."""
+"""ConvNeXt, through timm. Its other convolutional networks, such as CLIP's ResNets, load too."""
 
 from pathlib import Path
 from typing import Any
@@ -19,13 +19,15 @@ class ConvNext(Encoder):
         super().__init__(
             spec.size, described["pretrained_cfg"]["mean"], described["pretrained_cfg"]["std"]
         )
-        self.indices = sorted({stage - 1 for stage in spec.stages})
-        with torch.device("meta"):
+        architecture, options = described["architecture"], described.get("model_args", {})
+        if architecture.startswith("convnext"):
             # As 1 × 1 convolutions the linear layers go through oneDNN, which nearly doubles
             # the speed on AMD processors.
-            self.network: Any = timm.create_model(
-                described["architecture"], conv_mlp=True, **described.get("model_args", {})
-            )
+            options["conv_mlp"] = True
+        with torch.device("meta"):
+            self.network: Any = timm.create_model(architecture, **options)
+        strides = [level["reduction"] for level in self.network.feature_info]
+        self.indices = sorted({strides.index(2 << stage) for stage in spec.stages})
         self.network.prune_intermediate_layers(self.indices, prune_norm=True)
         self.network.head = torch.nn.Identity()
         levels = [self.network.feature_info[index] for index in self.indices]
@@ -34,7 +36,9 @@ class ConvNext(Encoder):
     def load(self, folder: Path) -> None:
         with safe_open(folder / "model.safetensors", "pt") as file:
             shapes = self.network.state_dict().items()
-            state = {name: file.get_tensor(name).float().view(like.shape) for name, like in shapes}
+            state = {
+                name: file.get_tensor(name).to(like.dtype).view(like.shape) for name, like in shapes
+            }
         self.network.load_state_dict(state, assign=True)
 
     def encode(self, normalised: Tensor) -> list[Tensor]:

@@ -4,22 +4,30 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor
+from safetensors.torch import load_file
+from torch import Tensor, nn
 from torch.utils.data import IterableDataset
 
 from sightread.augmentation.colour import jitter_colours
 from sightread.augmentation.framing import random_square
+from sightread.config.models import detector_weights
+from sightread.config.schema import Config
+from sightread.config.training import DetectorSchedule
 from sightread.datasets.scenes import Scene
 from sightread.detection.spec import OUTPUT_STRIDE
 from sightread.detection.targets import targets
+from sightread.features.views import Views
 from sightread.pretraining.loaders import loader
 from sightread.synth import staging
 from sightread.synth.dice import Dice
 from sightread.synth.materials import Materials
 from sightread.training.detector import DetectorTask, kernel_loss
+from sightread.training.engines import DataParallel, Engine
+from sightread.training.team import Team
 
 POOL = 300  # synthetic scenes are slow to make, so each process keeps some and views them anew
 VIEWS_PER_SCENE = 8
+OLD_RATE = 0.1  # times the learning rate of a widened head's new inlets
 
 
 @dataclass
@@ -64,6 +72,29 @@ class DetectorCrops(IterableDataset[tuple[Tensor, Tensor]]):
         stage = staging.Stage(crop, self.materials, dice)  # curved text, in real surroundings
         stage.add_sign(dice.scale(10, 60))
         return Scene(stage.photo, stage.labels)
+
+
+class WidenedTask(DetectorTask):
+    """A trained head with more encoders. Their inlets start at zero, so it begins as it ended."""
+
+    def __init__(
+        self, views: Views, config: Config, schedule: DetectorSchedule, team: Team
+    ) -> None:
+        blank = config.replace(detector=config.detector.replace(weights=None))
+        super().__init__(views, blank, schedule, team)
+        trained = load_file(detector_weights(config))
+        new = self.head.load_state_dict(trained, strict=False).missing_keys
+        self.new, self.old = nn.ParameterList(), nn.ParameterList()
+        for name, weight in self.head.named_parameters():
+            (self.new if name in new else self.old).append(weight)
+            if name in new and name.endswith(("1.weight", "1.bias")):  # after the inlet's norm
+                nn.init.zeros_(weight)
+
+    def engine(self) -> Engine:
+        rate = self.schedule.learning_rate
+        return DataParallel(
+            [(self.new, rate), (self.old, OLD_RATE * rate)], self.schedule, self.team
+        )
 
 
 def detector_steps(

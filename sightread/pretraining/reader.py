@@ -4,6 +4,7 @@ import random
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import torch
@@ -38,14 +39,14 @@ class ReaderStrips(IterableDataset[Chunk]):
     def __iter__(self) -> Iterator[Chunk]:
         dice = Dice(torch.initial_seed())
         waiting = defaultdict[int, list[tuple[Pixels, str]]](list)
-        for word in self._words(dice):
+        for word in self.words(dice):
             pixels, text = training_strip(word, self.spec, dice)
             waiting[width := pixels.shape[1]].append((pixels, text))
             if len(waiting[width]) == CHUNK:
                 strips, texts = zip(*waiting.pop(width), strict=True)
                 yield torch.from_numpy(np.stack(strips)), list(texts)
 
-    def _words(self, dice: Dice) -> Iterator[Word]:
+    def words(self, dice: Dice) -> Iterator[Word]:
         synthetic_share = 1 - sum(share for _, share in self.real)
         while True:
             for word in synthetic_words(self.materials, self.spec, dice):
@@ -71,17 +72,20 @@ def reader_steps(
     task: CompactReaderTask, strips: ReaderStrips, processes: int
 ) -> Iterator[Iterable[Tensor]]:
     device, rng = task.team.device, random.Random(torch.initial_seed())
-    task.network.train()
+    # A CPU is slower than its own drawing, and its batches are too small for new statistics.
+    reuse = 1 if device.type == "cpu" else REUSE
+    task.network.train(reuse > 1 or not task.network.strokes[0].bn.num_batches_tracked)
     kept = defaultdict[int, deque[Chunk]](lambda: deque(maxlen=KEPT_CHUNKS))
     credit = defaultdict[int, int](int)
     for pixels, texts in loader(strips, None, processes):
         width = pixels.shape[2]
         kept[width].append((pixels.to(device, non_blocking=True), texts))
-        credit[width] += REUSE
+        credit[width] += reuse
         count = max(task.schedule.batch * min(WIDTH_OF_A_FULL_BATCH, width) // width // CHUNK, 1)
         while credit[width] >= count:
             credit[width] -= count
-            chunks = [kept[width][-1], *rng.choices(kept[width], k=count - 1)]
+            fresh = list(islice(reversed(kept[width]), max(count // reuse, 1)))
+            chunks = [*fresh, *rng.choices(kept[width], k=count - len(fresh))]
             batch = torch.cat([pixels for pixels, _ in chunks]).permute(0, 3, 1, 2) / 255
             batch = jitter_colours(_warped(batch), invert=0.3).contiguous(
                 memory_format=torch.channels_last
