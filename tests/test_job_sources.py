@@ -19,7 +19,7 @@ from sightread.actors.spotting import Spotting
 from sightread.config.loading import load_config
 from sightread.errors import OutageError, SightreadError, UsageError
 from sightread.exporting.export import export
-from sightread.jobs import discovery
+from sightread.jobs import discovery, planner
 from sightread.jobs.feeding import read_shard
 from sightread.jobs.globs import compile_glob
 from sightread.jobs.intake import Intake
@@ -31,7 +31,7 @@ from sightread.sources import Folder
 
 @pytest.fixture(autouse=True)
 def small_shards(monkeypatch):
-    monkeypatch.setattr(discovery, "SHARD_PHOTOS", 4)
+    monkeypatch.setattr(planner, "SHARD_PHOTOS", 4)
 
 
 @pytest.fixture

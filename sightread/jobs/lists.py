@@ -17,11 +17,15 @@ def listed_photos(source: Source) -> Iterator[str]:
             f"{source.uri} cannot be a source. "
             "Name a folder, a tar, Parquet, or a .txt file with one path a line."
         )
+    first = True
     for line in text_lines((source.root / source.file).open(), source.uri):
         name = line.strip()
         if name.startswith('"') and name.endswith('"'):  # as Windows copies a path
             name = name[1:-1]
         if name:
+            if first:
+                check_reachable(source, name, source.uri)
+            first = False
             yield name
 
 
