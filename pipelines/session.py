@@ -103,6 +103,7 @@ def ray_session(address: str | None) -> Iterator[bool]:
         raise UsageError(f"{address} is not a head's HOST:PORT. From afar, use `ray job submit`.")
     with ExitStack() as cleanup:
         if not ray.is_initialized():  # it prints pages about each retry, where results belong
+            cleanup.enter_context(_environment({"RAY_IGNORE_UNHANDLED_ERRORS": "1"}))
             cleanup.enter_context(
                 redirect_stdout(cleanup.enter_context(Path(os.devnull).open("w")))
             )

@@ -22,6 +22,7 @@ def quiet_context() -> Any:
     """The settings of the datasets that are made from now on."""
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = context.print_on_execution_start = False
+    context.raise_original_map_exception = True
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     return context
 

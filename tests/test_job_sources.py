@@ -270,7 +270,7 @@ def test_a_mistake_in_the_columns_is_refused_before_any_work(
     table_file(tmp_path / "in/a.parquet", id=[1], image=[b""])
     with pytest.raises(UsageError, match=message):
         annotate(table_file(tmp_path / "in/b.parquet", **second).parent, **columns)
-    assert [file.name for file in (tmp_path / "out").rglob("*") if file.is_file()] == ["_lock"]
+    assert not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize("name", ["a.tar", "t.parquet", "list.txt", "*.png"])

@@ -9,6 +9,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 import pyarrow as pa
@@ -16,6 +17,7 @@ from pyarrow import fs
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from sightread.errors import SightreadError
+from sightread.locks import LOCK
 from sightread.manifests import MANIFEST, claim
 from sightread.patience import patiently
 from sightread.results.store import read_part
@@ -124,13 +126,22 @@ class Ledger:
 @contextmanager
 def open_ledger(out: Folder, settings: Mapping[str, object]) -> Iterator[Ledger]:
     """A job that ends before it has planned anything leaves `out` free for a mended command."""
+    was_there = out.kind() != fs.FileType.NotFound
     with claim(out, "results", settings) as verify:
         ledger = Ledger.load(out, verify)
         try:
             yield ledger
         finally:
             if not ledger.shards and not (out / LEDGER).exists():
-                drafts = [f"_shards/{name}" for name in out.child("_shards").walk()]
-                for name in (*drafts, PROGRESS, MANIFEST):
-                    with suppress(FileNotFoundError):
-                        out.filesystem.delete_file((out / name).path)
+                _clear(out, was_there)
+
+
+def _clear(out: Folder, was_there: bool) -> None:
+    drafts = [f"_shards/{name}" for name in out.child("_shards").walk()]
+    for name in (*drafts, PROGRESS, MANIFEST, *[LOCK] * out.is_local):
+        with suppress(OSError):
+            out.filesystem.delete_file((out / name).path)
+    if out.is_local:
+        for folder in (Path(out.path, "_shards"), *[Path(out.path)] * (not was_there)):
+            with suppress(OSError):  # only an empty one goes
+                folder.rmdir()
