@@ -7,7 +7,7 @@ import yaml
 from pyarrow import fs
 
 from sightread.config.loading import FOLDER_FILE
-from sightread.config.models import fetch_models, identity
+from sightread.config.models import adapter_folder, fetch_models, identity
 from sightread.config.schema import Config
 from sightread.hub import MODELS_FOLDER, ORIGIN_FILE, SAFE_FILES, model_folder, model_name
 from sightread.manifests import claim
@@ -39,10 +39,10 @@ def _gathered(settings: Any, place: str, files: dict[str, Path | bytes]) -> Any:
     if weights := settings.get("weights"):
         gathered["weights"] = f"{MODELS_FOLDER}/{place}.safetensors"
         files[gathered["weights"]] = locate(weights)
-    for key in ("model", "adapter"):
+    for key, folder_of in (("model", model_folder), ("adapter", adapter_folder)):
         if name := settings.get(key):
             gathered[key] = inside = f"{MODELS_FOLDER}/{place}-{key}"
-            found = (file for kind in SAFE_FILES for file in model_folder(name).glob(kind))
+            found = (file for kind in SAFE_FILES for file in folder_of(name).glob(kind))
             files |= {f"{inside}/{file.name}": file for file in found}
             files[f"{inside}/{ORIGIN_FILE}"] = model_name(name).encode()
     return gathered
