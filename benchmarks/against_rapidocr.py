@@ -9,7 +9,9 @@ import time
 import zlib
 from pathlib import Path
 
+import cv2
 import numpy as np
+import torch
 from rapidocr import RapidOCR
 
 from sightread import Spotter
@@ -28,7 +30,12 @@ def main() -> None:
     parser.add_argument(
         "--half", action="store_true", help="only photos whose name has an odd CRC-32"
     )
+    parser.add_argument("--one-thread", action="store_true", help="and time in processor seconds")
     given = parser.parse_args()
+    if given.one_thread:
+        torch.set_num_threads(1)
+        cv2.setNumThreads(0)
+    clock = time.process_time if given.one_thread else time.perf_counter
     logging.disable(logging.WARNING)
     photos = open_dataset(given.dataset)
     photos = [
@@ -37,7 +44,10 @@ def main() -> None:
         if not given.half or zlib.crc32(Path(photo.name).name.encode()) % 2
     ]
     photos = photos[:: given.every]
-    spotter, engine = Spotter.load(given.config, device="cpu"), RapidOCR()
+    spotter = Spotter.load(given.config, device="cpu")
+    engine = RapidOCR(
+        params={"EngineConfig.onnxruntime.intra_op_num_threads": 1 if given.one_thread else -1}
+    )
 
     def ours(paths):
         return [
@@ -59,9 +69,9 @@ def main() -> None:
         tool(paths[:1])
     for start in range(0, len(paths), TURN):
         for name, tool in tools.items():
-            began = time.perf_counter()
+            began = clock()
             found[name] += tool(paths[start : start + TURN])
-            seconds[name] += time.perf_counter() - began
+            seconds[name] += clock() - began
 
     print(f"{len(photos)} photos")
     for name in tools:

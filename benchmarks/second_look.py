@@ -18,7 +18,7 @@ from sightread.evaluation.scores import same_text
 from sightread.reading.base import Region
 from sightread.reading.compact import Look
 
-SHARES = (0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.35)
+SHARES = (0, 0.05, 0.1, 0.15, 0.2, 0.25)
 
 
 def found_words(spotter: Spotter, scene: Scene) -> Iterator[tuple[str, Look]]:

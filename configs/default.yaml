@@ -5,4 +5,4 @@ detector:
 reader:
   kind: compact
   weights: reader-latin
-min_confidence: 0.15
+min_confidence: 0.3

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from commands import printed, sightread
 from pictures import box, sign, words, write
 from PIL import Image
 
@@ -13,6 +14,9 @@ from sightread.reading.ctc import likeliest, places, text_log_probabilities
 from sightread.reading.prior import latin_prior
 from sightread.reading.spec import BLANK, ReaderSpec
 from sightread.reading.weighing import weighed
+from sightread.sources import Folder
+from sightread.training.spotter_folder import write_spotter
+from sightread.training.task import Export
 
 SPEC = ReaderSpec(alphabet=ReaderSpec().alphabet + "ДОМ")
 
@@ -105,3 +109,18 @@ def test_a_job_cannot_resume_with_another_second_look(second_look):
     other = second_look.reader.settings.replace(weight=2).model_dump()
     after = identity(load_config(overrides={"reader.second_look": other}))
     assert [key for key in before if before[key] != after[key]] == ["reader.second_look.weight"]
+
+
+def test_the_accurate_preset_names_a_shipped_adapter_that_a_trained_folder_keeps(tmp_path):
+    config = load_config("accurate")
+    write_spotter(Folder.at(tmp_path), config, Export({}, {}))
+    kept = load_config(tmp_path)
+    assert kept.vlm.adapter == str(tmp_path / "adapter")
+    assert identity(kept) == identity(config)
+
+
+def test_the_accurate_preset_reads_from_the_command_line(qwen_folder, photos):
+    tiny = f"model: {qwen_folder}, adapter: null, canvas: 64, between: [0, 1]"
+    small = f"reader.second_look={{{tiny}}}"
+    result = sightread("spot", photos / "a.jpg", "--json", "--config", "accurate", "--set", small)
+    assert [word["text"] for word in printed(result)[0]["instances"]] == ["FRESH", "BREAD"]

@@ -1,14 +1,17 @@
+import cv2
 import numpy as np
 from commands import refusal, sightread
 from PIL import Image
 
 from sightread.datasets.labelled import read_scenes
+from sightread.datasets.scenes import Label, Scene
 from sightread.geometry.ribbons import edges
 from sightread.reading.base import Region
 from sightread.reading.spec import STACKED
 from sightread.synth import staging
 from sightread.synth.dice import Dice
 from sightread.synth.fonts import Font
+from sightread.synth.wrapping import wrapped
 from sightread.training.strips import as_read
 
 
@@ -71,3 +74,15 @@ def test_scenes_hold_text_of_every_shape_and_the_labels_say_what_is_drawn(materi
         )
         > 0.6
     )
+
+
+def test_labels_follow_their_ink_round_a_can():
+    sign = np.zeros((60, 300, 4), np.uint8)
+    sign[20:40, 30:270] = 255
+    label = Label(np.array([[30, 20], [270, 20], [270, 40], [30, 40]], float), "CAN")
+    for seed in range(5):
+        can = wrapped(Scene(sign, [label]), Dice(seed))
+        ink = can.photo[..., 3] > 127
+        corners = (can.labels[0].polygon - 0.5).round().astype(np.int32)
+        outline = cv2.fillPoly(np.zeros(ink.shape, np.uint8), [corners], 1) > 0
+        assert (ink & outline).sum() > 0.85 * (ink | outline).sum()

@@ -41,7 +41,7 @@ class VlmReaderSettings(VlmSettings):
 
 class SecondLookSettings(VlmSettings):
     between: tuple[Share, Share] = (0.1, 0.7)  # the confidences that get one
-    weight: float = Field(1, gt=0)  # of the VLM's opinion, where the compact reader's is 1
+    weight: float = Field(1.5, gt=0)  # of the VLM's opinion, where the compact reader's is 1
 
 
 class CompactReaderSettings(Settings):

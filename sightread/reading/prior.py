@@ -19,6 +19,7 @@ UNLISTED = 0.3  # the share of words that are in no list
 UNKNOWN_LETTER = 0.2  # of another script, which a fine-tuned reader must not be talked out of
 ZIPF_OFFSET = 100
 SMOOTHING = 3
+SHORT_WORDS = 30  # the list opens with them: of, to, in, a
 COMMON = 22_000  # so many of the first words are offered as corrections
 
 
@@ -58,8 +59,9 @@ class WordPrior:
         return total
 
     def knows(self, text: str) -> bool:
-        words = LETTERS.findall(text.lower())
-        return bool(words) and all(word in self.ranks for word in words)
+        """Nearly every pair of letters is listed somewhere, so a short text must be common."""
+        words, last = LETTERS.findall(text.lower()), SHORT_WORDS if len(text) < 3 else math.inf
+        return bool(words) and all(self.ranks.get(word, math.inf) < last for word in words)
 
     def neighbours(self, text: str) -> list[str]:
         """The text with its longest word changed to each common word that is spelt much like it."""

@@ -124,7 +124,9 @@ class VlmReader:
 
         That goes on from the attention cache, since the picture is most of the cost.
         """
-        [(answer, _)], asked, cache = self._generate([picture])
+        [(answer, _)], asked, generated = self._generate([picture])
+        name = "cache" if "cache" in generated else "past_key_values"  # by transformers' version
+        cache = generated[name]
 
         @torch.inference_mode()
         def rate(texts: Sequence[str]) -> Array:
@@ -134,7 +136,7 @@ class VlmReader:
             cache.crop(asked.shape[1] - 1 - cache.get_seq_length())
             cache.batch_repeat_interleave(len(texts))
             given = torch.cat([asked[:, -1:].expand(len(texts), 1), wanted[:, :-1]], 1)
-            logits = self.model(input_ids=given, past_key_values=cache).logits
+            logits = self.model(input_ids=given, **{name: cache}).logits
             each = logits.float().log_softmax(-1).gather(2, wanted[..., None])[..., 0].cpu()
             return torch.stack(
                 [one[: len(row)].sum() for one, row in zip(each, rows, strict=True)]
@@ -144,7 +146,7 @@ class VlmReader:
 
     @torch.inference_mode()
     def _generate(self, pictures: Sequence[Pixels]) -> tuple[list[tuple[str, float]], Tensor, Any]:
-        """With the answers come the question's tokens and the attention cache."""
+        """With the answers come the question's tokens and all that `generate` gave."""
         inputs = self.processor(
             text=[self.question] * len(pictures),
             images=[[torch.tensor(picture).permute(2, 0, 1)] for picture in pictures],
@@ -180,4 +182,4 @@ class VlmReader:
             # Whether to end with a full stop is a doubt about manners, not about the text.
             counted = length - text.endswith(".") if length else 1
             answers.append((text, float(certainty[:counted].prod())))
-        return answers, inputs["input_ids"], generated.past_key_values
+        return answers, inputs["input_ids"], generated

@@ -41,7 +41,7 @@ class Candidates:
         alike = np.array([spelling.upper() == best for spelling in self.spellings])
         shares, seen = np.exp(self.scores - self.scores[0]), float(self.seen[alike].sum())
         share = shares[alike].sum() / shares.sum() if len(shares) > 1 else seen
-        known = len(best) > 2 and latin_prior().knows(best)
+        known = latin_prior().knows(best)
         return [1, _logit(seen), _logit(share), float(known), 1 / max(len(best), 1)]
 
     def confidence(self, calibration: Sequence[float] | None) -> float:
