@@ -24,7 +24,9 @@ class SecondLookReader(CompactReader):
     def conclude(self, look: Look) -> Reading:
         reading, (low, high) = super().conclude(look), self.settings.between
         if reading.text and not look.stacked and low <= reading.confidence < high:
-            return super().conclude(self.again(look))
+            reading = super().conclude(self.again(look))
+            # The calibration is the compact reader's, and the VLM is surer than it is right.
+            return replace(reading, confidence=min(reading.confidence, high))
         return reading
 
     def again(self, look: Look) -> Look:
