@@ -5,7 +5,7 @@ from typing import Any
 
 from ray import serve
 
-from sightread.config.schema import Config, VlmReaderSettings
+from sightread.config.schema import Config
 from sightread.config.serving import Replicas, Serving
 from sightread.pipelines.capacity import Cluster, Pool
 from sightread.pipelines.pools import MODEL_ENVIRONMENT, claimable, encoder_pools, encoders_apart
@@ -79,7 +79,7 @@ def plan_stages(config: Config, cluster: Cluster, device: str) -> list[Stage]:
             stage("detector", serving.detector, half, half / capacity),
             stage("reader", serving.reader, half, half / capacity),
         ]
-    if isinstance(config.reader, VlmReaderSettings):  # over a half, so that no GPU holds two
+    if config.vlm:  # over a half, so that no GPU holds two
         return [
             stage("detector", serving.detector, 0.25, 0.25),
             stage("reader", serving.reader, 0.75, 0.75),
