@@ -9,6 +9,7 @@ from sightread import Spotter, hub
 from sightread.bundling import write_bundle
 from sightread.cli.main import app
 from sightread.config.loading import load_config
+from sightread.config.models import identity
 from sightread.errors import UsageError
 from sightread.sources import Folder
 
@@ -30,6 +31,16 @@ def test_a_moved_bundle_reads_the_same_without_a_hub(spotter, no_hub, tmp_path):
     photo = sign("OPEN LATE")
     result = Spotter.load(moved, device="cpu").spot(photo)
     assert (result, words(result)) == (spotter.spot(photo), ["OPEN", "LATE"])
+    assert identity(load_config(moved)) == identity(spotter.config)  # so a job resumes with it
+
+
+def test_a_bundle_in_a_bucket_is_fetched_from_there(smallest, bucket, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    write_bundle(load_config(smallest), bucket.folder("bundle"))
+    fetched = Spotter.load(bucket.uri("bundle"), device="cpu")
+    assert fetched.config.detector.encoders["convnext"].model.startswith("s3://")
+    assert identity(fetched.config) == identity(load_config(smallest))
+    assert fetched.spot(sign("A")).error is None
 
 
 def test_a_bundle_holds_a_vlm_with_its_processor(smallest, qwen_folder, tmp_path):

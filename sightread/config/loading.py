@@ -15,6 +15,7 @@ from sightread.config.schema import Config
 from sightread.detection.spec import DetectorSpec
 from sightread.downloads import is_remote, joined, local_copy
 from sightread.errors import UsageError
+from sightread.hub import MODELS_FOLDER
 from sightread.manifests import read_manifest
 from sightread.sources import Folder
 from sightread.textfiles import read_text
@@ -84,7 +85,7 @@ def _locate(name: str | os.PathLike[str], beside: Path) -> Path:
         read_manifest(Folder.at(path))  # refuses what a newer release wrote
         if not (path / FOLDER_FILE).exists():
             raise UsageError(
-                f"{name} holds no {FOLDER_FILE}. Name a folder that `train` has written."
+                f"{name} holds no {FOLDER_FILE}. Name a folder that `train` or `bundle` wrote."
             )
         return path / FOLDER_FILE
     if path.exists():
@@ -133,17 +134,19 @@ def _read_tree(path: Path, children: tuple[Path, ...]) -> Tree:
 
 
 def _remote_tree(uri: str) -> Tree:
-    """A trained folder's own files are named by their URIs, for each worker to fetch."""
-    tree = _read_tree(_locate(local_copy(uri), Path()), ())
-    reader = tree.get("reader") or {}
-    for settings in (tree.get("detector"), reader, reader.get("second_look")):
-        for key in ("weights", "adapter"):
-            if (
-                isinstance(settings, dict)
-                and (name := Path(str(settings.get(key))).name) in OWN_FILES
-            ):
-                settings[key] = joined(uri, name)
-    return tree
+    return dict(_addressed(_read_tree(_locate(local_copy(uri), Path()), ()), uri))
+
+
+def _addressed(value: Any, uri: str, key: str = "") -> Any:
+    """A trained folder's or a bundle's own files get their URIs, for each worker to fetch."""
+    if isinstance(value, dict):
+        return {name: _addressed(inner, uri, name) for name, inner in value.items()}
+    if key in PATH_KEYS and isinstance(value, str):
+        if value.startswith(f"{MODELS_FOLDER}/"):
+            return joined(uri, value)
+        if (name := Path(value).name) in OWN_FILES:
+            return joined(uri, name)
+    return value
 
 
 def _anchored(value: Any, folder: Path, key: str = "") -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 from sightread.config.schema import CompactReaderSettings, Config
 from sightread.errors import UsageError
-from sightread.hub import model_folder
+from sightread.hub import model_folder, model_name
 from sightread.reading.spec import ReaderSpec
 from sightread.weights.files import SHIPPED, locate, read_spec
 
@@ -70,5 +70,8 @@ def identity(config: Config) -> dict[str, Any]:
                 values["adapter"] = _digest(
                     min(adapter_folder(values["adapter"]).glob("*.safetensors"))
                 )
+            for holder in (values, *values.get("encoders", {}).values()):
+                if holder.get("model"):
+                    holder["model"] = model_name(holder["model"])
             described |= {f"{group}.{key}": value for key, value in values.items()}
     return described
