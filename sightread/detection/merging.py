@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import shapely
@@ -55,17 +56,23 @@ def _merged(
     shapes = _shapes(near)
     tree, areas = shapely.STRtree(shapes), shapely.area(shapes)
     heights = np.array([_height(word) for word in near])
-    kept, beaten = [], set()
-    for word, shape in zip(far, _shapes(far), strict=True):
-        others, area = tree.query(shape), max(shape.area, 1e-6)
-        shared = shapely.area(shapely.intersection(shapes[others], shape))
-        clash = shared > CLASH * np.minimum(areas[others], area)
-        others, shared = others[clash], shared[clash]
-        rivals = Rivals(heights[others], shared / area, shared / (areas[others] + area - shared))
-        if not (len(others) and gives_way(word, rivals)):
-            kept.append(word)
-            beaten.update(others[rivals.heights > INSET * _height(word)].tolist())
-    return kept + [word for index, word in enumerate(near) if index not in beaten]
+    outlines, beaten, kept = _shapes(far), np.zeros(len(near), bool), np.zeros(len(far), bool)
+    before = -1
+    while kept.sum() > before:  # no word may give way to rivals that another word then beats
+        before = kept.sum()
+        standing = ~beaten
+        for index in np.flatnonzero(~kept):
+            word, shape = far[index], outlines[index]
+            others, area = tree.query(shape), max(shape.area, 1e-6)
+            shared = shapely.area(shapely.intersection(shapes[others], shape))
+            clash = (shared > CLASH * np.minimum(areas[others], area)) & standing[others]
+            others, shared = others[clash], shared[clash]
+            union = areas[others] + area - shared
+            rivals = Rivals(heights[others], shared / area, shared / union)
+            if not (len(others) and gives_way(word, rivals)):
+                kept[index] = True
+                beaten[others[rivals.heights > INSET * _height(word)]] = True
+    return [*compress(far, kept), *compress(near, ~beaten)]
 
 
 def with_small_text(

@@ -96,7 +96,10 @@ def fit_ribbon(outline: Points) -> Points:
     """Four points for straight text, more for curved. It runs rightwards, as most text does."""
     points = _resample(np.asarray(outline, float), 160)
     (line, box_area), (circle, arc_area) = _straight_frame(points), _circular_frame(points)
-    curved = arc_area < CURVED_BELOW * box_area
+    # A blob, as of a two-letter word, fits a ring about its own middle, and is no arc.
+    centre = (circle.origin + circle.radius * circle.axes[1]).tolist()
+    hollow = cv2.pointPolygonTest(points.astype(np.float32), centre, False) < 0
+    curved = hollow and arc_area < CURVED_BELOW * box_area
     frame = circle if curved else line
     along, across = frame.enter(points)
     shear = 0.0 if curved else _shear(along, across)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import torch
+from pyarrow.fs import FileType
 
 from sightread.config.models import fetch_encoders, fetch_reader, identity
 from sightread.config.schema import CompactReaderSettings, Config, VlmReaderSettings
@@ -144,7 +145,8 @@ def _check_models(stage: Stage, config: Config) -> None:
 
 def plan_training(stage: Stage, data: str, config: Config, steps: int | None = None) -> Plan:
     """Everything that can be found wrong before a worker starts is found here."""
-    if is_store(folder := Folder.open(data)):
+    folder = Folder.at(data)
+    if folder.must_exist() == FileType.Directory and is_store(folder):
         if stage == "reader":
             raise UsageError(
                 f"{folder.uri} is a feature store. The reader trains on the labelled photos."
