@@ -114,3 +114,10 @@ def test_a_large_photos_result_depends_on_neither_its_batch_nor_where_the_encode
     head.detector.photos_at_once = 8
     apart = head.spot_named(photos.items(), features_in(batch, config))
     assert_same([result.model_dump() for result in apart], alone)
+
+
+def test_a_word_never_gives_way_to_a_rival_that_its_neighbour_beats():
+    clear, faint = Detection(box(0, 0, 200, 40), 0.9), Detection(box(210, 10, 250, 22), 0.9)
+    both = Detection(box(0, 0, 250, 40), 0.9)
+    merged = with_small_text([faint, clear], [both], zoom=1)
+    assert [word.ribbon[0, 0] for word in merged] == [210, 0]
