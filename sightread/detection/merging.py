@@ -61,7 +61,7 @@ def _merged(
     while kept.sum() > before:  # no word may give way to rivals that another word then beats
         before = kept.sum()
         standing = ~beaten
-        for index in np.flatnonzero(~kept):
+        for index in np.flatnonzero(~kept).tolist():
             word, shape = far[index], outlines[index]
             others, area = tree.query(shape), max(shape.area, 1e-6)
             shared = shapely.area(shapely.intersection(shapes[others], shape))
