@@ -18,20 +18,23 @@ from sightread.jobs.source import Source
 class Foreman:
     def __init__(self) -> None:
         self.assignments: dict[int, Assignment] = {}
-        self.offered = 0
+        self.offered = set[int]()
         self.changed = asyncio.Condition()
         self.attempts = Counter[Hashable]()
 
     async def offer(self, position: int, work: Assignment, still_open: set[int]) -> None:
+        """Ray may deliver offers out of order, so one speaks only for the shards before it."""
         async with self.changed:
-            kept = {at: old for at, old in self.assignments.items() if at in still_open}
-            self.assignments, self.offered = kept | {position: work}, position + 1
+            self.assignments = {
+                at: old for at, old in self.assignments.items() if at > position or at in still_open
+            } | {position: work}
+            self.offered.add(position)
             self.changed.notify_all()
 
     async def assignment(self, position: int) -> Assignment:
         """Waits until the driver has opened that shard."""
         async with self.changed:
-            await self.changed.wait_for(lambda: position < self.offered)
+            await self.changed.wait_for(lambda: position in self.offered)
             return self.assignments[position]
 
     async def begin(self, task: Hashable) -> int:

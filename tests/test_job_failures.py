@@ -1,5 +1,6 @@
 """Jobs on real Ray, while the driver, the bucket, a node or a worker fails."""
 
+import asyncio
 import json
 import os
 import secrets
@@ -16,6 +17,7 @@ from pyarrow import parquet
 from ray.cluster_utils import Cluster
 from services import wait_until
 
+from sightread.actors.foreman import Foreman
 from sightread.actors.guard import CRASHED
 from sightread.errors import SightreadError
 from sightread.locks import only_writer
@@ -129,6 +131,18 @@ def test_a_pool_grows_loses_a_node_takes_another_and_survives_a_deadly_photo(
     rows = sorted(stored(out), key=lambda row: row["id"])
     assert [row["error"] or row["width"] for row in rows] == [*widths[:-2], CRASHED, 7]
     assert json.loads((out / "_progress.json").read_text())["gpu_hours"] > 0
+
+
+def test_shards_that_are_offered_out_of_order_are_all_handed_out():
+    async def handed_out():
+        foreman = Foreman()
+        first = asyncio.create_task(foreman.assignment(0))
+        await foreman.offer(1, "second", {0, 1})
+        await asyncio.sleep(0)
+        await foreman.offer(0, "first", {0})
+        return await asyncio.wait_for(asyncio.gather(first, foreman.assignment(1)), 10)
+
+    assert asyncio.run(handed_out()) == ["first", "second"]
 
 
 def test_a_trial_does_so_many_photos_and_projects_a_million(smallest, tmp_path):
