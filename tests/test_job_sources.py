@@ -26,6 +26,7 @@ from sightread.jobs.intake import Intake
 from sightread.jobs.ledger import open_ledger
 from sightread.jobs.rows import by_error, fetched, rows_of
 from sightread.jobs.source import Columns, Source
+from sightread.results.reading import read_results
 from sightread.sources import Folder
 
 
@@ -58,7 +59,7 @@ def annotate(smallest, tmp_path):
                         sent += len(rows)
                     intake.add(position, rows_of([]), sent)
         rows = stored(out)
-        assert len({row["image"] for row in rows}) == len(rows)
+        assert len({result.image for result in read_results(out)}) == len(rows)
         return {row["image"]: row["error"] or row["width"] for row in rows}
 
     return run

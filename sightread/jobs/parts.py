@@ -11,6 +11,8 @@ from sightread.jobs.rows import KEPT
 from sightread.results.store import read_part
 from sightread.results.tables import SCHEMA
 
+NO_INSTANCES = pa.scalar([], SCHEMA.field("instances").type)
+
 
 def stored_name(column: str) -> str:
     """Of a kept column, which must not hide one of the record's."""
@@ -52,7 +54,9 @@ class Part:
             rows[name] if name in rows.column_names else pa.nulls(len(rows), field.type)
             for name, field in self.columns.items()
         ]
-        self.unsaved.append(pa.table(columns, self.schema))
+        table, at = pa.table(columns, self.schema), self.schema.get_field_index("instances")
+        instances = table["instances"].fill_null(NO_INSTANCES)  # of rows that met no model
+        self.unsaved.append(table.set_column(at, "instances", instances))
         if len(self.unsaved) > 64:  # a small table costs far more than its rows
             self.unsaved = [pa.concat_tables(self.unsaved).combine_chunks()]
         return rows
