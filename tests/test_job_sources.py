@@ -354,7 +354,7 @@ def test_a_live_job_holds_its_bucket_and_a_dead_one_does_not(bucket, monkeypatch
     with locks.only_writer(out) as verify:
         verify()
         monkeypatch.setattr(locks, "BEAT_SECONDS", 60)  # it stalls, and another takes over
-        time.sleep(0.6)
+        time.sleep(3)
         (out / "_lock").write_bytes(b"another job")
         with pytest.raises(SightreadError, match="Another job"):
             verify()
