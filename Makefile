@@ -22,7 +22,7 @@ demo: setup
 
 # Two files at once. Idle threads must sleep, or each would slow the other.
 test: models
-	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
 
 wheel: setup
 	$(BIN)/python -m build --wheel

@@ -20,6 +20,16 @@ os.environ.setdefault("RAY_worker_niceness", "0")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+STARTING_RAY = {"annotate", "cluster", "installation", "job_failures", "service"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file stays in one process. Files that start Ray share one: two Rays disturb each other."""
+    for item in items:
+        name = item.path.stem.removeprefix("test_")
+        item.add_marker(pytest.mark.xdist_group("ray" if name in STARTING_RAY else name))
+
 
 @pytest.fixture(scope="session")
 def spotter():
