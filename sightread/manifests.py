@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Any
 
-from pyarrow.fs import FileType
-
 from sightread.errors import SightreadError, UsageError
 from sightread.locks import only_writer
 from sightread.sources import Folder, is_hidden
@@ -56,7 +54,7 @@ def check(folder: Folder, kind: str, settings: Mapping[str, Any]) -> bool:
 @contextmanager
 def claim(folder: Folder, kind: str, settings: Mapping[str, Any]) -> Iterator[Callable[[], None]]:
     """Start work in a new folder, or go on with the same work in an old one, as its only writer."""
-    if folder.kind() == FileType.File:
+    if folder.is_file():
         raise UsageError(f"{folder.uri} is a file. Name a folder.")
     check(folder, kind, settings)
     with only_writer(folder) as verify:

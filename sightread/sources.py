@@ -177,6 +177,9 @@ class Folder:
             raise UsageError(f"{folder.uri} is not a folder. Check the path.")
         return folder
 
+    def is_file(self) -> bool:
+        return bool(self.kind() == fs.FileType.File)
+
     def must_exist(self) -> fs.FileType:
         if (kind := self.kind()) == fs.FileType.NotFound:
             raise UsageError(f"{self.uri} does not exist. Check the path.")

@@ -8,8 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from pathlib import Path, PurePosixPath
 
-from pyarrow import fs
-
 from sightread.datasets.formats import LabelFile, parse_file
 from sightread.datasets.names import labelled_twice
 from sightread.datasets.names import photo_key as photo_key
@@ -21,10 +19,6 @@ from sightread.sources import Folder, StoredFile, is_hidden
 log = logging.getLogger(__name__)
 LABEL_SUFFIXES = (".txt", ".xml", ".json")
 UNFINISHED = "_UNFINISHED"  # lies in an export until its last file is written
-
-
-def is_file(place: Folder) -> bool:
-    return bool(place.filesystem.get_file_info(place.path).type == fs.FileType.File)
 
 
 def _wanted(names: list[str], source: str | Path) -> list[str]:
@@ -39,7 +33,7 @@ def _wanted(names: list[str], source: str | Path) -> list[str]:
 
 def _contents(source: str | Path) -> Iterator[tuple[str, bytes, str]]:
     """Each file's name within the source, its content, and its name for messages."""
-    if not is_file(place := Folder.at(source)):
+    if not (place := Folder.at(source)).is_file():
         folder = Folder.open(source)
         names = _wanted(folder.files(), source)
         with ThreadPoolExecutor(1 if folder.is_local else 16) as threads:

@@ -8,7 +8,6 @@ from pathlib import Path, PurePosixPath
 
 from pyarrow import fs
 
-from sightread.datasets.folders import is_file
 from sightread.datasets.sheets import Sheet
 from sightread.errors import UsageError
 from sightread.sources import PHOTO_SUFFIXES, Folder, StoredFile, is_hidden
@@ -48,7 +47,7 @@ def photos_near(source: str | Path, sheets: Sequence[Sheet]) -> dict[str, Stored
     """By name: among the labels, or in a sister folder, as `train_images` is to `train_gts`."""
     place = Folder.at(source)
     above, name = _parent(place), PurePosixPath(place.path)
-    if not is_file(place):
+    if not place.is_file():
         sister, renamed = FOR_LABELS.subn("images", name.name)
         return photos_in(place) or (photos_in(above.child(sister)) if renamed else {})
     photos = _around(above, name.stem, sheets)

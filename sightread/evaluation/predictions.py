@@ -9,7 +9,7 @@ from typing import cast
 
 import numpy as np
 
-from sightread.datasets.folders import is_file, read_files
+from sightread.datasets.folders import read_files
 from sightread.datasets.names import match_photos
 from sightread.datasets.scenes import Label
 from sightread.datasets.sheets import Sheet
@@ -38,7 +38,7 @@ class Prediction(Label):
 
 
 def _are_records(location: str) -> bool:
-    if not is_file(place := Folder.at(location)):
+    if not (place := Folder.at(location)).is_file():
         names = Folder.open(location).files()
         return any(name == MANIFEST or name.endswith(".parquet") for name in names)
     with place.filesystem.open_input_stream(place.path, compression=None) as stream:

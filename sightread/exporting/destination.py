@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from pyarrow import fs
 
-from sightread.datasets.folders import UNFINISHED, is_file
+from sightread.datasets.folders import UNFINISHED
 from sightread.errors import UsageError
 from sightread.exporting.file_names import FileNames
 from sightread.sources import Folder, is_hidden
@@ -99,7 +99,7 @@ class Destination:
 
 
 def check_unused(folder: Folder, own: str = "") -> None:
-    if is_file(folder):
+    if folder.is_file():
         raise UsageError(f"{folder.uri} is a file. Name a new or empty folder.")
     listing = folder.filesystem.get_file_info(fs.FileSelector(folder.path, allow_not_found=True))
     found = {one.base_name for one in listing if not is_hidden(PurePosixPath(one.base_name))}

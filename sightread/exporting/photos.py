@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from sightread.datasets.folders import is_file
 from sightread.errors import PhotoError, UsageError
 from sightread.images import DEFAULT_LIMITS, Limits, read_file
 from sightread.jobs.ledger import LEDGER, Ledger
@@ -29,7 +28,7 @@ class Photos:
     @classmethod
     def of(cls, results: str | Path, given: str | Path | None, limits: Limits) -> "Photos":
         job = Folder.at(results)
-        if is_file(job) or not (job / LEDGER).exists():
+        if job.is_file() or not (job / LEDGER).exists():
             return cls(Folder.open(given) if given else None, limits)
         try:
             source = source_of(job, str(given) if given else None)

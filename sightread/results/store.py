@@ -20,7 +20,7 @@ def read_part(folder: Folder, name: str, columns: list[str] | None = None) -> pa
         ) from error
 
 
-def read_parts(folder: Folder, columns: list[str] | None = None) -> Iterator[pa.Table]:
+def read_parts(folder: Folder) -> Iterator[pa.Table]:
     for name in folder.files():
         if name.endswith(".parquet") and not name.startswith(("_", ".")):
-            yield read_part(folder, name, columns)
+            yield read_part(folder, name)
