@@ -9,15 +9,16 @@ import pyarrow as pa
 import ray
 
 from sightread.actors.threads import use_threads
-from sightread.arrays import Pixels
+from sightread.arrays import Features, Pixels
 from sightread.config.schema import Config
 from sightread.detection.views import whole_views
 from sightread.errors import PhotoError
 from sightread.features.tensors import from_cell, to_column
 from sightread.images import load_photo
+from sightread.settings import Precision
 
 if TYPE_CHECKING:
-    from sightread.encoders.ensemble import Ensemble, Features
+    from sightread.encoders.ensemble import Ensemble
     from sightread.features.store import Store
     from sightread.features.views import LiveViews
 
@@ -31,6 +32,10 @@ class _Encoders:
     device: str
     threads: int
 
+    @property
+    def precision(self) -> Precision:
+        return self.config.precision
+
     @cached_property
     def ensemble(self) -> "Ensemble":
         from sightread.devices import choose_device
@@ -40,6 +45,8 @@ class _Encoders:
         return Ensemble(
             {name: self.config.detector.encoders[name] for name in self.names},
             choose_device(self.device),
+            self.precision,
+            self.config.compile,
         )
 
 
@@ -59,7 +66,7 @@ def network_inputs(batch: pa.Table, config: Config) -> pa.Table:
     return batch.append_column("input", to_column(inputs, "uint8"))
 
 
-def features_in(batch: pa.Table, config: Config) -> "dict[str, Features]":
+def features_in(batch: pa.Table, config: Config) -> dict[str, Features]:
     """What the encoders added, by photo, as `Spotter.spot_named` takes it."""
     return {
         name: {
@@ -74,7 +81,7 @@ class InputEncoder(_Encoders):
     """Adds a column of features for each of its encoders."""
 
     def __call__(self, batch: pa.Table) -> pa.Table:
-        from sightread.detection.detector import encode_views
+        from sightread.detection.encoded import encode_views
 
         features = encode_views(self.ensemble, [from_cell(cell) for cell in batch["input"]])
         for name in self.names:
@@ -100,13 +107,13 @@ class StoreEncoder(_Encoders):
         super().__init__(config, names, device, threads)
         self.store = store
 
-    def __call__(self, batch: pa.Table) -> pa.Table:
-        from sightread.devices import mixed_precision
+    @property
+    def precision(self) -> Precision:
+        return self.config.training.precision
 
+    def __call__(self, batch: pa.Table) -> pa.Table:
         for shard in batch["shard"].to_pylist():
-            ensemble = self.ensemble
-            with mixed_precision(ensemble.device, self.config.training.precision):
-                self.store.write_features(shard, ensemble)
+            self.store.write_features(shard, self.ensemble)
         gpu = os.environ.get("CUDA_VISIBLE_DEVICES") if self.device != "cpu" else None
         node = ray.get_runtime_context().get_node_id()[:8]
         place = f"{f'GPU {gpu}' if gpu else self.ensemble.device.type.upper()} of node {node}"

@@ -16,7 +16,9 @@ from ray import serve
 
 from sightread.actors.threads import use_threads
 from sightread.batching import batches
+from sightread.config.models import needs_torch
 from sightread.config.schema import Config
+from sightread.detection.spec import Decoding
 from sightread.detection.views import whole_views
 from sightread.errors import first_line
 from sightread.images import to_jpeg
@@ -57,10 +59,8 @@ class Replica(ABC):
     stage: str
 
     def __init__(self, config: Config, device: str, threads: int, batch: int) -> None:
-        from sightread.devices import choose_device
-
-        use_threads(threads)
-        self.config, self.device = config, choose_device(device)
+        use_threads(threads, needs_torch(config))
+        self.config, self.device = config, device
         self.batched.set_max_batch_size(batch)
 
     @abstractmethod
@@ -99,17 +99,21 @@ class EncoderReplica(Replica):
     def __init__(
         self, names: list[str], config: Config, device: str, threads: int, batch: int
     ) -> None:
+        from sightread.devices import choose_device
         from sightread.encoders.ensemble import Ensemble
 
         super().__init__(config, device, threads, batch)
         self.stage = names[0]
         self.ensemble = Ensemble(
-            {name: config.detector.encoders[name] for name in names}, self.device
+            {name: config.detector.encoders[name] for name in names},
+            choose_device(device),
+            config.precision,
+            config.compile,
         )
         self.run([Work(_warm_up_photo())])
 
     def compute(self, photos: list["Pixels"], earlier: list[Any]) -> list[Any]:
-        from sightread.detection.detector import encode_views
+        from sightread.detection.encoded import encode_views
 
         views = [whole_views(photo, self.config.detector) for photo in photos]
         return encode_views(self.ensemble, views)
@@ -128,12 +132,12 @@ class DetectorReplica(Replica):
 
         super().__init__(config, device, threads, batch)
         self.detector = load_detector(config, self.device, with_encoders)
-        instance_map(np.ones((2, 4, 4), np.float32), config.detector)  # compiles the expansion
+        instance_map(np.ones((2, 4, 4), np.float32), Decoding())  # compiles the expansion
         if with_encoders:
             self.run([Work(_warm_up_photo())])
 
     def compute(self, photos: list["Pixels"], earlier: list[Any]) -> list[Any]:
-        return self.detector.detect(photos, None if self.detector.encoders else earlier)
+        return self.detector.detect(photos, earlier if any(earlier) else None)
 
 
 class ReaderReplica(Replica):

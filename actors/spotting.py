@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from sightread.actors.encoding import FEATURES_OF, InputEncoder, features_in, network_inputs
 from sightread.actors.threads import use_threads
+from sightread.config.models import needs_torch
 from sightread.config.schema import Config
 from sightread.drawing import save_drawing
 from sightread.images import to_jpeg
@@ -62,7 +63,7 @@ class Spotting:
     def spotter(self) -> "Spotter":
         from sightread.spotter import Spotter
 
-        use_threads(self.threads)
+        use_threads(self.threads, needs_torch(self.config))
         return Spotter.load(self.config, device=self.device, with_encoders=not self.encoded)
 
     def rehearse(self) -> None:

@@ -3,8 +3,9 @@
 import cv2
 
 
-def use_threads(count: int) -> None:
-    import torch  # a driver imports the actors too, and may have no use for torch
-
-    torch.set_num_threads(count)
+def use_threads(count: int, with_torch: bool = True) -> None:
     cv2.setNumThreads(count)
+    if with_torch:
+        import torch  # a driver imports the actors too, and may have no use for torch
+
+        torch.set_num_threads(count)

@@ -13,17 +13,19 @@ from contextlib import suppress
 import psutil
 
 
-def main() -> None:
+def footprint(command: list) -> str:
     began, peak = time.perf_counter(), 0
-    job = psutil.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
+    job = psutil.Popen(command, stdout=subprocess.DEVNULL)
     while job.poll() is None:
         with suppress(psutil.Error):
             family = [job, *job.children(recursive=True)]
             peak = max(peak, sum(process.memory_full_info().pss for process in family))
-        time.sleep(0.7)
-    print(f"{time.perf_counter() - began:.1f} s, {peak / 2**30:.2f} GiB at most")
-    sys.exit(job.returncode)
+        with suppress(psutil.TimeoutExpired):  # a look costs the job a few per cent of a core
+            job.wait(2)
+    if job.returncode:
+        sys.exit(job.returncode)
+    return f"{time.perf_counter() - began:.1f} s, {peak / 2**30:.2f} GiB at most"
 
 
 if __name__ == "__main__":
-    main()
+    print(footprint(sys.argv[1:]))

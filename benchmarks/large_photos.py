@@ -3,7 +3,7 @@
 Each size is a JPEG of a plain ground, with one huge word and a small one at a random place in
 each 700 × 700 pixels below it, and is read in a process of its own. Linux only.
 
-usage: python benchmarks/large_photos.py 1280x720 4000x3000 8000x6000 1000x20000
+usage: python benchmarks/large_photos.py CONFIG 1280x720 4000x3000 8000x6000 1000x20000
 """
 
 import resource
@@ -35,12 +35,12 @@ def photo_with_words(width: int, height: int) -> tuple[bytes, list[str]]:
     return to_jpeg(picture), words
 
 
-def measure(content: bytes, words: list[str]) -> str:
+def measure(config: str, content: bytes, words: list[str]) -> str:
     from sightread import Spotter
     from sightread.actors.threads import use_threads
 
     use_threads(1)
-    spotter = Spotter.load(device="cpu")
+    spotter = Spotter.load(config, device="cpu")
     spotter.spot(photo_with_words(320, 240)[0])
     began = time.process_time()
     result = spotter.spot(content)
@@ -54,10 +54,10 @@ def measure(content: bytes, words: list[str]) -> str:
 
 
 def main() -> None:
-    for size in sys.argv[1:]:
+    for size in sys.argv[2:]:
         photo = photo_with_words(*map(int, size.split("x")))
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            print(size, process.submit(measure, *photo).result(), flush=True)
+            print(size, process.submit(measure, sys.argv[1], *photo).result(), flush=True)
 
 
 if __name__ == "__main__":

@@ -5,9 +5,9 @@ import math
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from sightread.config.models import fetch_models, identity
+from sightread.config.models import device_for, fetch_models, identity
 from sightread.errors import SightreadError
 from sightread.jobs.discovery import discover
 from sightread.jobs.intake import Intake, photos_left
@@ -32,6 +32,9 @@ class Outcome:
 
 def annotate(job: Job, address: str | None = None) -> Outcome:
     """Planned shards come first, so that a resumed job works at once and searches afterwards."""
+    if job.gpus:
+        device_for(job.config, "cuda")
+    job = replace(job, device=device_for(job.config, job.device))
     memory = actor_bytes(fetch_models(job.config))
     with (
         open_ledger(job.out, job.source.identity() | identity(job.config)) as ledger,

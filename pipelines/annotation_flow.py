@@ -14,11 +14,13 @@ from sightread.actors.foreman import Foreman, read_shards
 from sightread.actors.guard import Guard, Step
 from sightread.actors.parcels import Parcel
 from sightread.actors.spotting import Decoding, Encoding, Spotting
+from sightread.config.models import needs_torch
 from sightread.config.schema import Config
 from sightread.jobs.intake import Intake
 from sightread.jobs.source import Source
 from sightread.pipelines.capacity import FEEDER, Cluster, Pool
 from sightread.pipelines.pools import (
+    CORES_PER_ACTOR,
     READING,
     encoder_pools,
     encoders_apart,
@@ -63,7 +65,8 @@ class Flow:
             if on_gpu and encoders_apart(job.config):
                 return encoder_pools(job.config, cluster, reading=True, readers=job.workers)
             batches = math.ceil(photos / self.batch_size)
-            return [whole_pool(READING, cluster, self.device, memory, batches, job.workers)]
+            cores = CORES_PER_ACTOR if needs_torch(job.config) else 1
+            return [whole_pool(READING, cluster, self.device, memory, batches, job.workers, cores)]
 
         self.pools = scaled_to(job.gpus, plan, self.cluster) if job.gpus else plan(self.cluster)
         self.steps = [DECODING, *self.pools] if len(self.pools) > 1 else self.pools

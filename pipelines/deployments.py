@@ -5,6 +5,7 @@ from typing import Any
 
 from ray import serve
 
+from sightread.config.models import device_for
 from sightread.config.schema import Config
 from sightread.config.serving import Replicas, Serving
 from sightread.pipelines.capacity import Cluster, Pool
@@ -50,7 +51,7 @@ class Stage:
 
 def plan_stages(config: Config, cluster: Cluster, device: str) -> list[Stage]:
     """Any encoders of their own, then the detector, then the reader."""
-    on_gpu = cluster.uses_gpus(device)
+    on_gpu = cluster.uses_gpus(device := device_for(config, device))
     unit = "GPU" if on_gpu else "CPU"
     nodes, serving = cluster.working(device), config.serving
     capacity = max(

@@ -16,7 +16,7 @@ from sightread.config.schema import Config
 from sightread.datasets.labelled import open_dataset
 from sightread.errors import SightreadError
 from sightread.features.sizes import bytes_needed
-from sightread.features.store import ENCODER_KIND, KIND, Store, store_settings
+from sightread.features.store import ENCODER_KIND, KIND, Store, check_frozen, store_settings
 from sightread.features.views import LiveViews, checked_views
 from sightread.pipelines.capacity import FEEDER, Cluster
 from sightread.pipelines.pools import actor_bytes, encoder_pools, encoders_of, whole_pool
@@ -37,6 +37,7 @@ def compute_features(
     address: str | None = None,
 ) -> Store:
     """Computes only what the store lacks: the rest of a stopped run, or an added encoder."""
+    check_frozen(config)
     photos = open_dataset(dataset, config.limits)
     fetch_encoders(config)
     views = checked_views(photos, config)

@@ -1,6 +1,7 @@
 """Size actor pools from what the cluster has."""
 
 import math
+import re
 from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,8 @@ from sightread.pipelines.capacity import Cluster, Node, Pool
 MEMORY_SHARE = 0.8
 PROCESS_BYTES = 1.3 * 2**30  # besides its pretrained weights
 ACTORS_PER_GPU = 4  # of small models: while one decodes photos, another uses the GPU
+# Such a GPU outruns four cores' decoding and geometry, and has the memory for more actors.
+LARGE_GPU, ACTORS_PER_LARGE_GPU = re.compile(r"accelerator_type:(H[12]00|B200|A100-80G)"), 14
 CORES_PER_ACTOR = 2
 LARGE_ACTOR_BYTES = 4 * 2**30
 RELATIVE_COST = {"sam": 20}  # of an encoder, beside the others' 1
@@ -41,9 +44,15 @@ def claimable(share: float) -> float:
 
 
 def whole_pool(
-    name: str, cluster: Cluster, device: str, memory: float, batches: int, workers: int | None
+    name: str,
+    cluster: Cluster,
+    device: str,
+    memory: float,
+    batches: int,
+    workers: int | None,
+    cores: int = CORES_PER_ACTOR,
 ) -> Pool:
-    """Actors that hold every model: one to two cores or several a GPU, as memory and work allow."""
+    """Actors that hold every model: one to `cores` or several a GPU, as memory and work allow."""
     on_gpu, nodes = cluster.uses_gpus(device), cluster.working(device)
 
     def within_memory(node: Node, actors: float) -> float:
@@ -52,12 +61,13 @@ def whole_pool(
     per_gpu = 1
     if on_gpu and memory <= LARGE_ACTOR_BYTES:
         fitting = min(within_memory(node, node.get("CPU", 0)) / node["GPU"] for node in nodes)
-        per_gpu = min(max(int(fitting), 1), ACTORS_PER_GPU)
+        roomy = all(LARGE_GPU.search(" ".join(node)) for node in nodes)
+        per_gpu = min(max(int(fitting), 1), ACTORS_PER_LARGE_GPU if roomy else ACTORS_PER_GPU)
 
     def room(node: Node) -> int:
         if on_gpu:
             return max(int(node["GPU"] * per_gpu), 1)
-        wanted = 1 if device == "mps" else math.ceil(node["CPU"] / CORES_PER_ACTOR)
+        wanted = 1 if device == "mps" else math.ceil(node["CPU"] / cores)
         return max(int(within_memory(node, wanted)), 1)
 
     most = sum(map(room, nodes))

@@ -17,6 +17,8 @@ from sightread.evaluation.matching import match
 from sightread.evaluation.scores import same_text
 from sightread.pretraining.splits import is_held_out
 from sightread.reading.base import Region
+from sightread.reading.network import load_network
+from sightread.weights.files import locate
 from sightread.weights.tensors import weights_file
 
 RIDGE = 0.5
@@ -61,7 +63,7 @@ def main() -> None:
     calibration = fitted(one for photo in photos for one in examples(spotter, photo.load()))
     spec = spotter.reader.spec.replace(calibration=calibration)
     with given.out.open("xb") as file:
-        file.write(weights_file(spotter.reader.network, spec))
+        file.write(weights_file(load_network(locate(spotter.config.reader.weights)), spec))
 
 
 if __name__ == "__main__":

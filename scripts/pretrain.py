@@ -20,22 +20,29 @@ from sightread.pretraining.adapter import adapter_steps
 from sightread.pretraining.detector import DetectorCrops, WidenedTask, detector_steps
 from sightread.pretraining.reader import ReaderStrips, reader_steps
 from sightread.pretraining.splits import is_held_out
+from sightread.pretraining.student import new_student
 from sightread.reading.network import ReaderNetwork
 from sightread.reading.spec import ReaderSpec
 from sightread.sources import Folder
 from sightread.synth.dice import Dice
-from sightread.synth.materials import Materials
+from sightread.synth.materials import Materials, scripts_named
 from sightread.training.compact_reader import CompactReaderTask
 from sightread.training.detector import DetectorTask
 from sightread.training.loop import fit
 from sightread.training.run import Run
 from sightread.training.strips import Word, real_words
+from sightread.training.student import StudentTask, student_spec
 from sightread.training.team import Team
 from sightread.training.vlm_reader import VlmReaderTask
 from sightread.weights.files import locate
 from sightread.weights.tensors import load_into
 
-SCHEDULES = {"detector": "detector", "reader": "compact_reader", "adapter": "reader"}
+SCHEDULES = {
+    "detector": "detector",
+    "student": "student",
+    "reader": "compact_reader",
+    "adapter": "reader",
+}
 
 
 def arguments() -> argparse.Namespace:
@@ -55,8 +62,10 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--batch", type=int, required=True)
     parser.add_argument("--learning-rate", type=float, default=2e-3)
     parser.add_argument("--start-from", help="a preset or trained folder; without it, from nothing")
+    parser.add_argument("--config", default="default", help="what to train from nothing")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--crop", type=int, default=640)
+    parser.add_argument("--echoes", type=int, default=0, help="more uses of each encoded batch")
     parser.add_argument("--processes", type=int, default=8, help="that draw the data")
     parser.add_argument("--validate-on", type=int, help="so many photos; 0 keeps the last weights")
     return parser.parse_args()
@@ -67,7 +76,7 @@ def configured(given: argparse.Namespace) -> Config:
     schedule |= {"weight_decay": 0.05, "warm_up": 0.01, "validations": 6}
     schedule |= {"zero_stage": 0} if given.stage == "adapter" else {"optimiser": "muon"}
     overrides = {f"training.{SCHEDULES[given.stage]}": schedule, **parse_overrides(given.set)}
-    return load_config(given.start_from or "default", overrides)
+    return load_config(given.start_from or given.config, overrides)
 
 
 def words_of(photos: list[LabelledPhoto], spec: ReaderSpec) -> list[Word]:
@@ -75,12 +84,24 @@ def words_of(photos: list[LabelledPhoto], spec: ReaderSpec) -> list[Word]:
     return [word for word in words if set(word.text) <= set(spec.alphabet)]
 
 
+def detector_task(given: argparse.Namespace, views: LiveViews, team: Team) -> DetectorTask:
+    config = views.config
+    if given.stage == "student":
+        return StudentTask(views, config, team, new_student(student_spec(config.detector)))
+    if not given.start_from:
+        config = config.replace(detector=config.detector.replace(weights=None))
+    elif config.detector.encoders != load_config(given.start_from).detector.encoders:
+        return WidenedTask(views, config, config.training.detector, team)
+    return DetectorTask(views, config, config.training.detector, team)
+
+
 def main() -> None:
     given = arguments()
     torch.backends.cudnn.benchmark = True
     team, config = Team(choose_device("auto")), configured(given)
     materials = Materials.load(
-        *(given.materials / part for part in ("fonts", "words.txt", "backgrounds"))
+        *(given.materials / part for part in ("fonts", "words.txt", "backgrounds")),
+        scripts_named("all" if config.detector.scripts else "Latin"),
     )
     real = [(open_dataset(folder), float(share)) for folder, share in given.real]
     first, share = real[0]
@@ -88,25 +109,18 @@ def main() -> None:
     names, held_out = {photo.name for photo in held_out}, held_out[: given.validate_on]
     real[0] = [photo for photo in first if photo.name not in names], share
 
-    if given.stage == "detector":
-        if not given.start_from:
-            config = config.replace(detector=config.detector.replace(weights=None))
-        wider = (
-            given.start_from
-            and config.detector.encoders != load_config(given.start_from).detector.encoders
-        )
-        task = (WidenedTask if wider else DetectorTask)(
-            LiveViews([], held_out, config), config, config.training.detector, team
-        )
+    if given.stage in ("detector", "student"):
+        task = detector_task(given, LiveViews(real[0][0], held_out, config), team)
         scenes = [([photo.load() for photo in photos], share) for photos, share in real]
-        steps = detector_steps(task, DetectorCrops(scenes, materials, given.crop), given.processes)
+        crops = DetectorCrops(scenes, materials, given.crop, task.spec.scripts, given.echoes)
+        steps = detector_steps(task, crops, given.processes)
     else:
         spec = ReaderSpec()
         words = [(words_of(photos, spec), share) for photos, share in real]
         strips = ReaderStrips(words, materials, spec)
         if given.stage == "adapter":
             task, dice = VlmReaderTask([], held_out, config, team), Dice(time.time_ns())
-            reader = load_compact_reader(config.reader, team.device)
+            reader = load_compact_reader(config.reader, str(team.device))
             steps = adapter_steps(task, reader, strips.words(dice), dice)
         else:
             network, checked = ReaderNetwork(spec), words_of(held_out, spec)

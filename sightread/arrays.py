@@ -10,3 +10,5 @@ Pixels = NDArray[Any]
 # n × 2: x to the right and y down, in pixels. (0, 0) is the outer corner of the first pixel.
 Points = NDArray[np.floating[Any]]
 Array = NDArray[Any]
+# One photo's feature maps, C × h × w each, by encoder.
+Features = dict[str, list[Array]]

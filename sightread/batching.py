@@ -1,6 +1,8 @@
 """Decode photos in batches that stay small in memory."""
 
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -28,7 +30,9 @@ class Batch(Generic[Key]):
         return ((key, error or next(remaining)) for key, error in self.order)
 
 
-def batches(photos: Iterable[tuple[Key, Photo]], limits: Limits) -> Iterator[Batch[Key]]:
+def batches(
+    photos: Iterable[tuple[Key, Photo]], limits: Limits, size: int = PHOTOS_PER_BATCH
+) -> Iterator[Batch[Key]]:
     batch = Batch[Key]()
     for key, photo in photos:
         try:
@@ -38,9 +42,22 @@ def batches(photos: Iterable[tuple[Key, Photo]], limits: Limits) -> Iterator[Bat
         except PhotoError as error:
             batch.order.append((key, error))
         held = sum(pixels.size // 3 for pixels in batch.photos)
-        if len(batch.order) == PHOTOS_PER_BATCH or held > PIXELS_PER_BATCH:
+        if len(batch.order) == size or held > PIXELS_PER_BATCH:
             yield batch
             batch.photos.clear()  # or the caller would hold them while the next are decoded
             batch = Batch()
     if batch.order:
         yield batch
+
+
+def side_by_side(
+    work: Callable[[Key], Outcome], items: Iterable[Key], lanes: int
+) -> Iterator[Outcome]:
+    """In order, and never more than a few items ahead of the caller."""
+    waiting = deque[Future[Outcome]]()
+    with ThreadPoolExecutor(lanes) as threads:
+        for item in items:
+            waiting.append(threads.submit(work, item))
+            if len(waiting) >= 2 * lanes:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)

@@ -13,7 +13,7 @@ from sightread.hub import MODELS_FOLDER, ORIGIN_FILE, SAFE_FILES, model_folder, 
 from sightread.manifests import claim
 from sightread.progress import progress_bar
 from sightread.sources import Folder
-from sightread.weights.files import locate
+from sightread.weights.files import locate, own_name
 
 
 def write_bundle(config: Config, out: Folder) -> int:
@@ -37,7 +37,7 @@ def _gathered(settings: Any, place: str, files: dict[str, Path | bytes]) -> Any:
         return settings
     gathered = {key: _gathered(value, f"{place}-{key}", files) for key, value in settings.items()}
     if weights := settings.get("weights"):
-        gathered["weights"] = f"{MODELS_FOLDER}/{place}.safetensors"
+        gathered["weights"] = own_name(f"{MODELS_FOLDER}/{place}", weights)
         files[gathered["weights"]] = locate(weights)
     for key, folder_of in (("model", model_folder), ("adapter", adapter_folder)):
         if name := settings.get(key):

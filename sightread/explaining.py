@@ -7,7 +7,8 @@ from PIL import Image, ImageDraw, ImageOps
 
 from sightread.arrays import Array, Pixels
 from sightread.config.schema import VlmReaderSettings
-from sightread.detection.decoding import instance_map
+from sightread.detection.decoding import instance_map, kernel_maps
+from sightread.detection.encoded import EncodedNetwork
 from sightread.detection.views import network_input
 from sightread.drawing import draw, tag_font
 from sightread.geometry.fitting import as_ribbon
@@ -22,13 +23,17 @@ MOST_CROPS = 18
 Panel = tuple[str, Pixels]
 
 
-def _response(features: torch.Tensor) -> Pixels:
+def _response(features: Array) -> Pixels:
     """How far each cell's features lie from the photo's typical ones."""
-    cells = torch.nn.functional.normalize(features[0].float(), dim=0)
-    distance = (cells - cells.flatten(1).median(1).values[:, None, None]).norm(dim=0).cpu().numpy()
+    cells = torch.nn.functional.normalize(torch.from_numpy(features).float(), dim=0)
+    distance = (cells - cells.flatten(1).median(1).values[:, None, None]).norm(dim=0).numpy()
     low, high = np.percentile(distance, (2, 99))
     shades = (255 * ((distance - low) / max(high - low, 1e-6)).clip(0, 1)).astype(np.uint8)
     return cv2.applyColorMap(shades, cv2.COLORMAP_INFERNO)[..., ::-1]
+
+
+def _grey(probabilities: Array) -> Pixels:
+    return np.dstack([(probabilities * 255).astype(np.uint8)] * 3)
 
 
 def _coloured(instances: Array) -> Pixels:
@@ -48,41 +53,43 @@ def _crop(spotter: Spotter, photo: Pixels, word: Instance) -> Pixels:
 def explain(spotter: Spotter, photo: Photo) -> Image.Image:
     pixels = load_photo(photo, spotter.config.limits)
     detector, result = spotter.detector, spotter.spot(pixels)
-    assert detector.encoders
-    maps = detector.maps([network_input(pixels, detector.spec)])
-    names = [
-        name
-        for name, member in zip(detector.encoders.names, detector.encoders.members, strict=True)
-        for _ in member.levels
-    ]
-    kernels = detector.kernels(maps)[0]
+    view = network_input(pixels, detector.spec)
+    maps = detector.network.predict([view])[0]
+    kernels = kernel_maps(maps, detector.spec)
 
     size = (
         PANEL_WIDTH,
         round(np.clip(PANEL_WIDTH * pixels.shape[0] / pixels.shape[1], 32, 2 * PANEL_WIDTH)),
     )
+    features = {}
+    if isinstance(detector.network, EncodedNetwork):
+        features = detector.network.encoders.features([view])[0]
     responses = [
-        (f"{name}, {level.shape[3]} x {level.shape[2]}", _response(level))
-        for name, level in zip(names, maps, strict=True)
+        (f"{name}, {level.shape[2]} x {level.shape[1]}", _response(level))
+        for name, levels in features.items()
+        for level in levels
     ]
-    greys = [
-        (f"kernel {k}", np.dstack([(kernel * 255).astype(np.uint8)] * 3))
-        for k, kernel in enumerate(kernels, 1)
+    greys = [(f"kernel {k}", _grey(kernel)) for k, kernel in enumerate(kernels, 1)]
+    prompted = [
+        (name, _grey(match * kernels[-1]))
+        for name, match in zip(
+            ("prompts", *detector.spec.scripts), maps[len(kernels) :], strict=False
+        )
     ]
     stages = [
-        (f"expanded to kernel {k}", _coloured(instance_map(kernels, detector.spec, k)))
+        (f"expanded to kernel {k}", _coloured(instance_map(maps, detector.spec, k)))
         for k in range(1, len(kernels) + 1)
     ]
     sections = [
         [(title, resized(panel, size)) for title, panel in section]
-        for section in (responses, greys, stages)
+        for section in (responses, greys, prompted, stages)
     ]
     if spotter.reader:
         words = result.instances[:MOST_CROPS]
         sections.append(
             [
                 (
-                    f"{word.text or '(unread)'}  {word.confidence or 0:.2f}",
+                    f"{word.text or '(unread)'}  {word.confidence or 0:.2f}  {word.script or ''}",
                     _crop(spotter, pixels, word),
                 )
                 for word in words

@@ -1,8 +1,10 @@
 """The base of every group of settings."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
+
+Precision = Literal["auto", "float32"]
 
 
 class Settings(BaseModel):

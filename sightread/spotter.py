@@ -2,25 +2,32 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 
+import cv2
+
+from sightread.arrays import Features
 from sightread.assembly import read_photos
-from sightread.batching import batches
+from sightread.batching import PHOTOS_PER_BATCH, batches, side_by_side
 from sightread.config.loading import load_config
-from sightread.config.models import fetch_models
+from sightread.config.models import device_for, fetch_models, needs_torch
 from sightread.config.schema import Config
 from sightread.detection.detector import Detector
-from sightread.devices import choose_device
-from sightread.encoders.ensemble import Features
 from sightread.errors import PhotoError
 from sightread.images import Photo
 from sightread.loading import load_detector, load_reader
 from sightread.reading.base import Reader
 from sightread.records import Result
 
+MOST_LANES = 4
+WORDS_PER_PHOTO = 8
+
 
 class Spotter:
     def __init__(self, detector: Detector, reader: Reader | None, config: Config) -> None:
         self.detector, self.reader, self.config = detector, reader, config
+        # ONNX models are quick enough that the Python between them would leave cores idle.
+        self.lanes = 1 if needs_torch(config) else min(cv2.getNumThreads(), MOST_LANES)
 
     @classmethod
     def load(
@@ -36,7 +43,7 @@ class Spotter:
             config = load_config(config, overrides)
         elif overrides:
             raise TypeError("Give overrides to load_config, or a name in place of the Config.")
-        place = choose_device(device)
+        place = device_for(config, device)
         fetch_models(config)
         return cls(load_detector(config, place, with_encoders), load_reader(config, place), config)
 
@@ -57,7 +64,17 @@ class Spotter:
         self, photos: Iterable[tuple[str, Photo]], features: Mapping[str, Features] | None = None
     ) -> Iterator[Result]:
         """A spotter without encoders needs each photo's `features`, by its name."""
-        for batch in batches(photos, self.config.limits):
+        if self.lanes == 1:
+            return self._in_batches(photos, features)
+        each = side_by_side(lambda one: list(self._in_batches([one], None)), photos, self.lanes)
+        return chain.from_iterable(each)
+
+    def _in_batches(
+        self, photos: Iterable[tuple[str, Photo]], features: Mapping[str, Features] | None
+    ) -> Iterator[Result]:
+        words = getattr(self.config.reader, "batch_size", 0)  # a VLM's batch must be filled
+        size = max(PHOTOS_PER_BATCH, words // WORDS_PER_PHOTO)
+        for batch in batches(photos, self.config.limits, size):
             given = [features[name] for name in batch.keys] if features else None
             detections = self.detector.detect(batch.photos, given)
             results = read_photos(self.reader, batch.photos, detections, self.config)

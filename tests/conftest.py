@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from buckets import running_bucket
 from hypothesis import settings
-from pictures import sign
+from pictures import SCRIPT_FONTS, sign
 from smallest import smallest_spotter
 from tiny import tiny_config, tiny_convnext, tiny_qwen
 
@@ -47,6 +47,17 @@ def data():
     if "SIGHTREAD_DATA" not in os.environ:
         pytest.skip("SIGHTREAD_DATA is not set")
     return Path(os.environ["SIGHTREAD_DATA"])
+
+
+@pytest.fixture(scope="session")
+def script_fonts(tmp_path_factory):
+    """A folder with a font for each script. See docs/development.md."""
+    if "SIGHTREAD_FONTS" not in os.environ:
+        pytest.skip("SIGHTREAD_FONTS is not set")
+    folder = tmp_path_factory.mktemp("fonts")
+    for name in set(SCRIPT_FONTS.values()):
+        shutil.copy(next(Path(os.environ["SIGHTREAD_FONTS"]).rglob(name)), folder)
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -7,4 +7,5 @@ from sightread.config.models import fetch_models
 from sightread.hub import model_folder
 
 fetch_models(load_config())
+fetch_models(load_config("savil-det-frozen"))
 model_folder(SMOLVLM)

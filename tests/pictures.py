@@ -19,6 +19,13 @@ STORED = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_270,
 }
+SCRIPT_FONTS = {
+    "Latin": "NotoSans-Bold.ttf",
+    "Arabic": "NotoSansArabic-Bold.ttf",
+    "Bangla": "NotoSansBengali-Bold.ttf",
+    "Hindi": "NotoSansDevanagari-Bold.ttf",
+    **dict.fromkeys(("Chinese", "Japanese", "Korean"), "wqy-microhei.ttc"),
+}
 VARIANT_WORDS = {"FRESH": (12, 12), "Bread": (70, 52)}  # off centre, so that a wrong turn shows
 
 

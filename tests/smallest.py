@@ -7,7 +7,6 @@ import json
 import sys
 from pathlib import Path
 
-import torch
 from tiny import tiny_convnext
 
 from sightread.detection.heads import load_head
@@ -19,7 +18,7 @@ def smallest_spotter(folder):
     (folder / "convnext").mkdir(parents=True)
     encoder = {"kind": "convnext", "model": str(tiny_convnext(folder / "convnext")), "stages": [1]}
     spec = DetectorSpec(encoders={"convnext": encoder}, widths=[16], kernels=2, max_zoom=1)
-    head = load_head(spec, None, torch.device("cpu"))
+    head = load_head(spec, None)
     (folder / "head.safetensors").write_bytes(weights_file(head, spec))
     settings = {"extends": None, "detector": {"weights": "head.safetensors"}, "reader": None}
     (folder / "config.yaml").write_text(json.dumps(settings | {"min_confidence": 0}))

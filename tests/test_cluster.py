@@ -25,7 +25,7 @@ from services import Service, free_port, wait_until
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from sightread.config.loading import PRESETS, load_config
-from sightread.detection.detector import network_input
+from sightread.detection.views import network_input
 from sightread.encoders.ensemble import Ensemble
 from sightread.errors import UsageError
 from sightread.images import load_photo
@@ -177,7 +177,7 @@ def test_stored_features_equal_live_ones(store, tiny, dataset):
     kept, live = (
         plan_training("detector", str(data), config).views for data in (store[0], dataset)
     )
-    ensemble = Ensemble(config.detector.encoders, CPU)
+    ensemble = Ensemble(config.detector.encoders, CPU, "float32")
     for view, fresh in [
         (kept.training(8, 1), live.training(8, 1)),
         (kept.held_out(2), live.held_out(2)),
@@ -314,9 +314,7 @@ def lenient(joint, photos, tmp_path_factory):
     """The trained folder with thresholds at which so short a run finds something."""
     path = tmp_path_factory.mktemp("lenient") / "lenient.yaml"
     trained = load_detector(load_config(joint), CPU)
-    kernels = trained.kernels(
-        trained.maps([network_input(load_photo(photos / "a.jpg"), trained.spec)])
-    )
+    kernels = trained.network.predict([network_input(load_photo(photos / "a.jpg"), trained.spec)])
     detector = {
         "kernel_threshold": float(np.quantile(kernels[0, -1], 0.8)),
         "seed_threshold": 1e-9,

@@ -105,7 +105,7 @@ def test_about_a_fifth_of_a_percent_of_qwen3_vl_8b_is_trained():
 
 
 def test_every_encoder_gives_the_levels_it_declares_whatever_its_batch(tiny):
-    ensemble = Ensemble(load_config(tiny).detector.encoders, CPU)
+    ensemble = Ensemble(load_config(tiny).detector.encoders, CPU, "float32")
     photos = torch.rand(2, 3, 256, 256, generator=torch.Generator().manual_seed(0))
     for member in ensemble.members:
         for level, both, alone in zip(
@@ -145,7 +145,7 @@ def test_a_model_of_another_kind_is_refused():
 )
 def test_any_subset_of_encoders_makes_a_detector(tiny, left_out):
     spec = load_config(tiny, {f"detector.encoders.{name}": None for name in left_out}).detector
-    ensemble = Ensemble(spec.encoders, CPU)
+    ensemble = Ensemble(spec.encoders, CPU, "float32")
     head = build_head(spec, [level for member in ensemble.members for level in member.levels])
     assert len(spec.encoders) == 7 - len(left_out)
     assert head(ensemble(torch.rand(1, 3, 256, 256))).shape == (1, 6, 128, 128)

@@ -1,3 +1,6 @@
+from collections import Counter
+from itertools import groupby, product
+
 import numpy as np
 import pytest
 import torch
@@ -10,7 +13,7 @@ from sightread.config.loading import load_config
 from sightread.config.models import identity
 from sightread.images import load_photo
 from sightread.reading.base import Region
-from sightread.reading.ctc import likeliest, places, text_log_probabilities
+from sightread.reading.ctc import likeliest, places, text_probabilities
 from sightread.reading.prior import latin_prior
 from sightread.reading.spec import BLANK, ReaderSpec
 from sightread.reading.weighing import weighed
@@ -28,13 +31,26 @@ def view(*columns):
     for at, column in enumerate(columns):
         for character, chance in ({column: 1} if isinstance(column, str) else column).items():
             chances[2 * at, SPEC.encode(character) or BLANK] = chance
-    return (chances / chances.sum(1, keepdim=True)).log()
+    return (chances / chances.sum(1, keepdim=True)).log().numpy()
 
 
 def test_the_beam_finds_the_likeliest_text_where_the_best_path_does_not():
-    predicted = torch.tensor([[0.6, 0.4], [0.6, 0.4]]).log()
+    predicted = torch.tensor([[0.6, 0.4], [0.6, 0.4]]).log().numpy()
     assert likeliest(predicted) == [(1,), ()]
-    assert text_log_probabilities(predicted[None], [(1,)]).exp() == pytest.approx(0.64)
+    assert text_probabilities(predicted, [(1,), ()]) == pytest.approx([0.64, 0.36])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_beam_and_the_probabilities_agree_with_every_alignment_added_up(seed):
+    chances = np.random.default_rng(seed).dirichlet([2, 2, 2], 5)
+    totals = Counter()
+    for path in product(range(3), repeat=5):
+        text = tuple(index for index, _ in groupby(path) if index != BLANK)
+        totals[text] += chances[range(5), path].prod()
+    assert text_probabilities(np.log(chances), list(totals)) == pytest.approx([*totals.values()])
+    beam = likeliest(np.log(chances))
+    assert beam[0] == totals.most_common(1)[0][0]
+    assert len(set(beam)) == len(beam) == 10
 
 
 def test_each_character_is_placed_where_it_was_seen():
@@ -84,7 +100,7 @@ def test_a_babbling_second_look_does_not_spoil_clear_words(second_look):
 
 def test_only_doubted_words_get_a_second_look(second_look, monkeypatch):
     reader, shown = second_look.reader, []
-    monkeypatch.setattr(reader, "settings", reader.settings.replace(between=(0, 0.5)))
+    monkeypatch.setattr(reader, "second", reader.second.replace(between=(0, 0.5)))
     monkeypatch.setattr(reader.vlm, "consult", shown.append)
     assert words(second_look.spot(sign("EXIT"))) == ["EXIT"]
     assert not shown
@@ -96,7 +112,7 @@ def test_rating_from_the_cache_gives_the_probability_of_a_whole_pass(second_look
     from sightread.training.lora import Lora
 
     picture, texts = load_photo(sign("EXIT", (64, 64))), ["EXIT", "Entrance", "a"]
-    settings = second_look.reader.settings
+    settings = second_look.reader.second
     lora = Lora(settings, LoraSchedule(), torch.device("cpu"))
     losses = lora.score([torch.tensor(picture).permute(2, 0, 1)] * 3, texts)[0].detach().numpy()
     counts = [len(answer_tokens(lora.processor, settings.prompt, one, lora.ends)) for one in texts]
@@ -106,7 +122,7 @@ def test_rating_from_the_cache_gives_the_probability_of_a_whole_pass(second_look
 
 def test_a_job_cannot_resume_with_another_second_look(second_look):
     before = identity(second_look.config)
-    other = second_look.reader.settings.replace(weight=2).model_dump()
+    other = second_look.reader.second.replace(weight=2).model_dump()
     after = identity(load_config(overrides={"reader.second_look": other}))
     assert [key for key in before if before[key] != after[key]] == ["reader.second_look.weight"]
 

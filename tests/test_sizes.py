@@ -24,7 +24,7 @@ from sightread.detection.merging import with_small_text
 def close(spotter, monkeypatch):
     monkeypatch.setattr(tiling, "TILE", 256)
     config = spotter.config.replace(detector=spotter.config.detector.replace(megapixels=0.04))
-    detector = Detector(spotter.detector.encoders, spotter.detector.head, config.detector.spec)
+    detector = Detector(spotter.detector.network, config.detector.spec)
     return Spotter(detector, spotter.reader, config)
 
 
@@ -111,7 +111,7 @@ def test_a_large_photos_result_depends_on_neither_its_batch_nor_where_the_encode
     assert batch["error"][3].as_py() == "it is gone"
 
     head = Spotter.load(config, device="cpu", with_encoders=False)
-    head.detector.photos_at_once = 8
+    head.detector.network.photos_at_once = 8
     apart = head.spot_named(photos.items(), features_in(batch, config))
     assert_same([result.model_dump() for result in apart], alone)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from in_process import ALONE, trained
 from pictures import box, sign, words
 from PIL import ExifTags, Image, ImageDraw
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -17,34 +18,22 @@ from sightread.config.loading import load_config
 from sightread.datasets.labelled import open_dataset
 from sightread.errors import UsageError
 from sightread.reading.canvas import canvas_for
-from sightread.sources import Folder
 from sightread.synth.dice import Dice
 from sightread.training.detector import kernel_loss
 from sightread.training.joint import soft_canvas
-from sightread.training.loop import fit
 from sightread.training.plans import plan_training
-from sightread.training.run import Run
 from sightread.training.status import Status
 from sightread.training.team import Team
 
-ALONE = Team(torch.device("cpu"))
 
-
-def trained(stage, data, out, config, steps):
-    plan = plan_training(stage, str(data), config, steps)
-    with Run(Folder.at(out), config, plan.steps, ALONE) as run:
-        fit(plan.task(ALONE), run)
-    return run.status
-
-
-@pytest.mark.parametrize("balanced", [True, False])
-def test_dont_care_pixels_get_no_gradient(balanced):
+@pytest.mark.parametrize("loss", ["balanced", "paper", "text-to-pixel"])
+def test_dont_care_pixels_get_no_gradient(loss):
     logits, targets = (
         torch.zeros(1, 2, 4, 4, requires_grad=True),
         torch.full((1, 2, 4, 4), 50, dtype=torch.uint8),
     )
     targets[0, 1, :2] = 0
-    kernel_loss(logits, targets, torch.tensor([100, 0]), balanced).backward()
+    kernel_loss(logits, targets, torch.tensor([100, 0]), loss).backward()
     assert not logits.grad[0, :, :2].any()
     assert (logits.grad[0, 0, 2:] > 0).all()
     assert (logits.grad[0, 1, 2:] < 0).all()
@@ -131,8 +120,8 @@ def test_lora_learns_from_the_answers_tokens_only(tiny, dataset):
     lora, (picture, _) = task.lora, task.sample(0)
     losses, _ = lora.score([picture, picture], ["Hi", "a longer answer"])
 
-    inputs = lora.processor(
-        text=[lora.question + "Hi<|im_end|>"], images=[[picture]], return_tensors="pt"
+    inputs = lora.chat.processor(
+        text=[lora.chat.question + "Hi<|im_end|>"], images=[[picture]], return_tensors="pt"
     )
     labels = inputs["input_ids"].clone()
     labels[:, :-3] = -100
@@ -147,7 +136,9 @@ def test_the_recognition_loss_reaches_the_detector_in_phases_2_and_3_only(tiny, 
     def reaches(step):
         samples = [task.sample(step * 4 + place) for place in range(2)]
         task.detector.head.zero_grad()
-        loss = task.recognition_loss(task.detector.logits([view for _, view in samples]), samples)
+        loss = task.recognition_loss(
+            task.detector.logits(task.detector.maps([view for _, view in samples])), samples
+        )
         if loss.requires_grad:
             loss.backward()
         return any(

@@ -11,7 +11,10 @@ from sightread.errors import SightreadError
 from sightread.images import load_photo
 from sightread.reading.answers import extract_text
 from sightread.reading.base import Region
-from sightread.reading.canvas import masked_canvas
+from sightread.reading.canvas import canvas_for, masked_canvas
+from sightread.reading.chat import Chat
+from sightread.reading.generating import StockAnswers
+from sightread.reading.quick.greedy import QuickAnswers
 from sightread.reading.vlm import VlmReader, load_vlm
 
 CPU = torch.device("cpu")
@@ -19,6 +22,11 @@ CPU = torch.device("cpu")
 
 def reader_for(model, **settings):
     return VlmReader.load(VlmReaderSettings(kind="vlm", model=str(model), **settings), "word", CPU)
+
+
+@pytest.fixture(scope="module")
+def smolvlm():
+    return reader_for(SMOLVLM)
 
 
 def test_the_canvas_is_the_padded_polygon_on_white():
@@ -55,12 +63,11 @@ def test_chatter_and_repetition_are_not_text(answer, text):
     assert extract_text(answer, aspect=4, granularity="word") == text
 
 
-def test_real_smolvlm_reads_words_alike_alone_and_in_a_batch():
-    reader = reader_for(SMOLVLM)
+def test_real_smolvlm_reads_words_alike_alone_and_in_a_batch(smolvlm):
     regions = [
         Region(load_photo(sign(word)), box(70, 40, 250, 88)) for word in ("BAKERY", "Parking")
     ]
-    together, alone = reader.read(regions), reader.read(regions[1:])
+    together, alone = smolvlm.read(regions), smolvlm.read(regions[1:])
     assert [reading.text for reading in together] == ["BAKERY", "Parking"]
     assert 0.1 < alone[0].confidence == pytest.approx(together[1].confidence, abs=0.01)
 
@@ -91,3 +98,34 @@ def test_an_adapter_changes_the_model_or_is_refused(qwen_folder, tmp_path, train
     assert reader_for(qwen_folder, adapter=str(tmp_path)).answer(picture) != reader_for(
         qwen_folder
     ).answer(picture)
+
+
+def strips(words, settings):
+    return [canvas_for(load_photo(sign(word)), box(70, 40, 250, 88), settings) for word in words]
+
+
+def assert_same_answers(quick, stock):
+    assert [one.numbers for one in quick] == [one.numbers for one in stock]
+    for ours, theirs in zip(quick, stock, strict=True):
+        assert ours.certainties == pytest.approx(theirs.certainties, abs=1e-3)
+
+
+@pytest.mark.parametrize("crop", ["polygon", "tight"])
+def test_quick_qwen_gives_the_tokens_of_generate_as_rows_end_at_different_steps(qwen_folder, crop):
+    reader = reader_for(qwen_folder, crop=crop, canvas=128)
+    pictures = strips(["OPEN", "Bakery", "24/7", "EXIT"], reader.settings)
+    pictures += list(np.random.default_rng(0).integers(0, 256, (3, *pictures[0].shape), np.uint8))
+    endless = reader.stock(pictures, 8)
+    reader.chat.ends += [endless[0].numbers[2], endless[-1].numbers[5]]
+    stock = reader.stock(pictures, 8)
+    assert isinstance(reader.answers, QuickAnswers)
+    assert len({len(one.numbers) for one in stock}) > 1
+    assert_same_answers(reader.answers(pictures, 8), stock)
+
+
+def test_quick_smolvlm_gives_the_tokens_of_generate(smolvlm):
+    pictures = strips(["EXIT", "Qzvrtex"], smolvlm.settings)
+    model, processor = load_vlm(SMOLVLM, CPU)
+    stock = StockAnswers(model, Chat(model, processor, smolvlm.settings))(pictures, 24)
+    assert len(stock[0].numbers) < len(stock[1].numbers)
+    assert_same_answers(smolvlm.answers(pictures, 24), stock)

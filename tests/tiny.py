@@ -120,6 +120,26 @@ def tiny_open_clip(folder, **vision):
     return folder
 
 
+def tiny_clip_resnet(folder):
+    """Both towers."""
+    from open_clip.model import CLIP
+
+    torch.manual_seed(0)
+    model = {
+        "embed_dim": 32,
+        "vision_cfg": {"image_size": 64, "layers": [1, 1, 1, 1], "width": 8},
+        "text_cfg": {"context_length": 77, "width": 16, "heads": 2, "layers": 2},
+    }
+    state = CLIP(**model).state_dict()
+    for name in state:
+        if name.endswith("bn3.weight"):  # zero at first, which would keep gradients from a block
+            state[name] += 0.5
+    save_file(state, folder / "open_clip_model.safetensors")
+    described = {"model_cfg": model, "preprocess_cfg": {"mean": [0.5] * 3, "std": [0.5] * 3}}
+    (folder / "open_clip_config.json").write_text(json.dumps(described))
+    return folder
+
+
 def tiny_config(folder, convnext, qwen):
     """MEVL-STP with all six encoders, its local branch and Qwen3-VL, as a YAML file."""
     import transformers
@@ -186,6 +206,7 @@ def tiny_config(folder, convnext, qwen):
             },
         },
         "reader": {"model": str(qwen), "canvas": 64},
+        "precision": "float32",
         "training": {
             "views": 2,
             "held_out": 0.25,

@@ -27,16 +27,20 @@ def synth(
     backgrounds: Annotated[
         Path | None, Option(help="A folder of photos with no text. Default: generated textures.")
     ] = None,
+    scripts: Annotated[
+        str,
+        Option(help="`all`, or some of Latin,Arabic,Bangla,Hindi,Chinese,Japanese,Korean."),
+    ] = "Latin",
 ) -> None:
     """Make labelled synthetic photos."""
     from sightread.progress import progress_bar
     from sightread.sources import Folder
     from sightread.synth import writing
-    from sightread.synth.materials import Materials
+    from sightread.synth.materials import Materials, scripts_named
 
     folder = Folder.at(out)
     writing.check_empty(folder)
-    materials = Materials.load(fonts, words, backgrounds)
+    materials = Materials.load(fonts, words, backgrounds, scripts_named(scripts))
     if crops:
         written = writing.write_crops(folder, count, materials, seed)
     else:
@@ -49,5 +53,5 @@ def synth(
         count,
         "crops" if crops else "scenes",
         folder.uri,
-        len(materials.fonts),
+        sum(len(one.fonts) for one in materials.writings.values()) or len(materials.fonts),
     )

@@ -22,6 +22,7 @@ class Stage(StrEnum):
     detector = "detector"
     reader = "reader"
     joint = "joint"
+    student = "student"
 
 
 def train(

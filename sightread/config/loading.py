@@ -23,11 +23,8 @@ from sightread.weights.files import locate, read_spec
 
 PRESETS = Path(__file__).parents[1] / "configs"
 FOLDER_FILE = "config.yaml"
-DETECTOR_FILE, READER_FILE, ADAPTER_FOLDER = OWN_FILES = (
-    "detector.safetensors",
-    "reader.safetensors",
-    "adapter",
-)
+DETECTOR_FILE, READER_FILE, ADAPTER_FOLDER = "detector.safetensors", "reader.safetensors", "adapter"
+OWN_FILES = (DETECTOR_FILE, READER_FILE, ADAPTER_FOLDER, "detector.onnx", "reader.onnx")
 PATH_KEYS = ("weights", "model", "adapter", "fonts")
 Tree = dict[str, Any]
 

@@ -9,7 +9,7 @@ from sightread.config.schema import CompactReaderSettings, Config
 from sightread.errors import UsageError
 from sightread.hub import model_folder, model_name
 from sightread.reading.spec import ReaderSpec
-from sightread.weights.files import SHIPPED, locate, read_spec
+from sightread.weights.files import ONNX, SHIPPED, locate, read_spec
 
 
 def detector_weights(config: Config) -> Path:
@@ -18,7 +18,31 @@ def detector_weights(config: Config) -> Path:
             "This config's detector has no weights. Run `sightread train detector DATA OUT` "
             "with the same --config, then use --config OUT."
         )
+    if is_onnx(config.detector.weights) != (config.detector.network == "student"):
+        raise UsageError(
+            f"{config.detector.weights} holds no {config.detector.network} network. "
+            "Leave detector.network to the weights."
+        )
     return locate(config.detector.weights)
+
+
+def is_onnx(weights: str) -> bool:
+    return locate(weights).suffix == ONNX
+
+
+def needs_torch(config: Config) -> bool:
+    reader = config.reader
+    plain = isinstance(reader, CompactReaderSettings) and not config.vlm and is_onnx(reader.weights)
+    return not (config.detector.network == "student" and (reader is None or plain))
+
+
+def device_for(config: Config, device: str) -> str:
+    """ONNX models run on the CPU, and must claim no GPU."""
+    if needs_torch(config):
+        return device
+    if device not in ("auto", "cpu"):
+        raise UsageError(f"This config runs on CPUs alone. For {device}, use --config default.")
+    return "cpu"
 
 
 def adapter_folder(name: str) -> Path:

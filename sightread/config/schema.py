@@ -8,7 +8,7 @@ from sightread.config.serving import Serving
 from sightread.config.training import Training
 from sightread.detection.spec import DetectorSpec
 from sightread.images import Limits
-from sightread.settings import Settings
+from sightread.settings import Precision, Settings
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -29,9 +29,15 @@ class VlmSettings(Settings):
     prompt: str = Field(
         "What text is written in this image? Answer with the text only.", min_length=1
     )
-    crop: Literal["polygon", "box", "photo", "strip"] = "polygon"
+    crop: Literal["polygon", "box", "photo", "strip", "tight"] = "polygon"
     canvas: int = Field(256, ge=32, le=2048)
     padding: int = Field(5, ge=0, le=100)
+
+    @model_validator(mode="after")
+    def _whole_patches(self) -> Self:
+        if self.crop == "tight" and self.canvas % 128:
+            raise ValueError("tight crops need a canvas that is a multiple of 128")
+        return self
 
 
 class VlmReaderSettings(VlmSettings):
@@ -48,6 +54,7 @@ class CompactReaderSettings(Settings):
     kind: Literal["compact"]
     weights: str = "reader-latin"
     word_prior: float = Field(0.6, ge=0, le=2)  # its weight where the reader is in doubt
+    effort: Literal["full", "light"] = "full"  # spent on the words that it doubts
     second_look: SecondLookSettings | None = None
 
 
@@ -65,6 +72,8 @@ class Config(Settings):
     detector: DetectorSettings
     reader: ReaderSettings | None
     min_confidence: float = Field(ge=0, le=1)
+    precision: Precision = "auto"  # auto is 16 bits for the detector, where the hardware has them
+    compile: bool = False  # the VLM and encoders that have a size, with torch.compile
     limits: Limits = Limits()
     placement: dict[str, PoolSettings] = Field(default_factory=dict)
     serving: Serving = Serving()

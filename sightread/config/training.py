@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from sightread.settings import Settings
+from sightread.settings import Precision, Settings
 
 
 class Schedule(Settings):
@@ -16,13 +16,19 @@ class Schedule(Settings):
     learning_rate: float = Field(1e-4, gt=0)
     weight_decay: float = Field(0.01, ge=0)
     warm_up: float = Field(0.05, ge=0, lt=1)  # a share of the run
-    decay: Literal["cosine", "linear"] = "cosine"
+    decay: Literal["cosine", "linear", "steps"] = "cosine"
     validations: int = Field(10, gt=0)  # each also saves a checkpoint
 
 
 class DetectorSchedule(Schedule):
-    loss: Literal["balanced", "paper"] = "balanced"
+    loss: Literal["balanced", "paper", "text-to-pixel"] = "balanced"
     fit_min_score: bool = True
+
+
+class StudentSchedule(DetectorSchedule):
+    optimiser: Literal["adamw", "muon"] = "muon"
+    learning_rate: float = Field(1e-4, gt=0)
+    taught: float = Field(1, gt=0, le=1)  # the share of each batch that the teacher sees
 
 
 class CompactSchedule(Schedule):
@@ -67,8 +73,9 @@ class Training(Settings):
     views: int = Field(4, gt=0)  # of each photo in a feature store
     crop: int = Field(640, ge=64, multiple_of=32)  # a view's side, where the detector has no size
     loaders: int = Field(4, ge=1)  # threads that prepare samples, in each worker
-    precision: Literal["auto", "float32"] = "auto"  # auto is bfloat16 where the hardware has it
+    precision: Precision = "auto"  # auto is bfloat16 where the hardware has it
     detector: DetectorSchedule = DetectorSchedule()
+    student: StudentSchedule = StudentSchedule()
     reader: LoraSchedule = LoraSchedule()
     compact_reader: CompactSchedule = CompactSchedule()
     joint: JointSchedule = JointSchedule()

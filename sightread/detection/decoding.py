@@ -1,6 +1,6 @@
 """From kernel probabilities to outlined instances."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -19,6 +19,8 @@ class Detection:
     ribbon: Points
     score: float
     contour: Points | None = None  # where the settings ask for it in place of the ribbon
+    script: str | None = None
+    wanted: bool = True  # by the prompts
 
     @property
     def outline(self) -> Points:
@@ -26,12 +28,22 @@ class Detection:
 
     def moved(self, by: Points) -> "Detection":
         contour = None if self.contour is None else self.contour + by
-        return Detection(self.ribbon + by, self.score, contour)
+        return replace(self, ribbon=self.ribbon + by, contour=contour)
+
+
+def kernel_maps(probabilities: Array, settings: Decoding) -> Array:
+    """K × H × W, smallest kernel first."""
+    return probabilities[: -1 - len(settings.scripts)] if settings.scripts else probabilities
+
+
+def score_maps(probabilities: Array, settings: Decoding) -> Array:
+    """What is averaged over an instance: the largest kernel, and any maps that follow it."""
+    return probabilities[len(kernel_maps(probabilities, settings)) - 1 :]
 
 
 def kernel_masks(probabilities: Array, settings: Decoding) -> Array:
     """K × H × W, smallest kernel first. Each lies inside the last."""
-    kernels = probabilities > settings.kernel_threshold
+    kernels = kernel_maps(probabilities, settings) > settings.kernel_threshold
     kernels[0] = (probabilities[0] > settings.seed_threshold) & kernels[-1]
     return kernels & kernels[-1]
 
@@ -44,27 +56,32 @@ def instance_map(probabilities: Array, settings: Decoding, until: int | None = N
 def decode(
     probabilities: Array, settings: Decoding, photo_size: tuple[float, float]
 ) -> list[Detection]:
-    return outlined(instance_map(probabilities, settings), probabilities[-1], settings, photo_size)
+    instances = instance_map(probabilities, settings)
+    return outlined(instances, score_maps(probabilities, settings), settings, photo_size)
 
 
 def outlined(
-    instances: Array, text: Array, settings: Decoding, photo_size: tuple[float, float]
+    instances: Array, scores: Array, settings: Decoding, photo_size: tuple[float, float]
 ) -> list[Detection]:
-    """From H × W instance numbers, and the probability of text in each of those cells."""
+    """From H × W instance numbers, and the `score_maps` of those cells."""
     scale = np.divide(photo_size, instances.shape[::-1])
-    pixels = np.flatnonzero(instances)
+    pixels = np.flatnonzero(instances > 0)  # several times quicker on booleans
     pixels = pixels[np.argsort(instances.ravel()[pixels], kind="stable")]
     ends = np.bincount(instances.ravel()[pixels]).cumsum()
     detections = []
     for own in np.split(pixels, ends[1:-1]):
         if len(own) < max(settings.min_area, 1):
             continue
-        score = float(text.ravel()[own].mean(dtype=np.float32))
+        score, *more = scores.reshape(len(scores), -1)[:, own].mean(1, np.float32).tolist()
         if score >= settings.min_score:
             contour = _contour(*np.divmod(own, instances.shape[1])) * scale
             # A contour runs through pixel centres, a little inside the mask.
             ribbon = pad(fit_ribbon(contour), 0.15 * scale.mean(), 0.25 * scale.mean())
-            detections.append(Detection(ribbon, score, _simplified(contour, settings.simplify)))
+            found = Detection(ribbon, score, _simplified(contour, settings.simplify))
+            if more:
+                script = settings.scripts[np.argmax(more[1:])]
+                found = replace(found, script=script, wanted=more[0] > 0.5)
+            detections.append(found)
     return detections
 
 

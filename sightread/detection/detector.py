@@ -2,31 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from itertools import islice
+from typing import Protocol
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
-from sightread.arrays import Array, Pixels
-from sightread.detection.decoding import Detection, decode
+from sightread.arrays import Array, Features, Pixels
+from sightread.detection.decoding import Detection, decode, score_maps
 from sightread.detection.merging import with_large_text, with_small_text
 from sightread.detection.spec import DetectorSpec
 from sightread.detection.tiling import Look, look_closer
 from sightread.detection.views import DistantView, overview_zoom, tile_zooms, whole_views
-from sightread.detection.views import network_input as network_input
-from sightread.encoders.ensemble import Ensemble, Features, as_batch, as_maps
 
 
-def encode_views(encoders: Ensemble, photos: Sequence[Sequence[Pixels]]) -> list[Features]:
-    """For a detector elsewhere: the maps of each photo's `whole_views`, view after view."""
-    found = iter(encoders.features([view for views in photos for view in views]))
-    grouped = (list(islice(found, len(views))) for views in photos)
-    return [
-        {name: [level for view in views for level in view[name]] for name in encoders.names}
-        for views in grouped
-    ]
+class Network(Protocol):
+    photos_at_once: int
+
+    def predict(self, views: Sequence[Pixels], features: Sequence[Features] = ()) -> Array:
+        """Equally sized views, or else their `features`, to B × maps × H/2 × W/2 probabilities."""
+        ...
 
 
 def _of_view(features: Features, view: int, views: int) -> Features:
@@ -37,34 +31,30 @@ def _of_view(features: Features, view: int, views: int) -> Features:
 
 
 class Detector:
-    """With no `encoders` of its own, it must be given what `encode_views` makes of each photo."""
-
-    def __init__(self, encoders: Ensemble | None, head: nn.Module, spec: DetectorSpec) -> None:
-        self.encoders, self.head, self.spec = encoders, head, spec
-        self.device = next(head.parameters()).device
-        self.photos_at_once = 8 if self.device.type == "cuda" else 1  # a CPU gains nothing by more
+    def __init__(self, network: Network, spec: DetectorSpec) -> None:
+        self.network, self.spec = network, spec
 
     def detect(
         self, photos: Sequence[Pixels], features: Sequence[Features] | None = None
     ) -> list[list[Detection]]:
+        """`features` are what `encode_views` made of each photo, where encoders run elsewhere."""
         alike = defaultdict(list)
         for index, photo in enumerate(photos):
             size = self.spec.input_size(photo.shape[1], photo.shape[0])
             distant = DistantView.of(photo, self.spec)
             alike[size, distant and distant.size].append(index)
-        found = {}
+        found, predict, step = {}, self.network.predict, self.network.photos_at_once
         for (_, distant_size), indices in alike.items():
             views = 2 if distant_size else 1
-            for start in range(0, len(indices), self.photos_at_once):
-                some = indices[start : start + self.photos_at_once]
+            for start in range(0, len(indices), step):
+                some = indices[start : start + step]
                 if features:
-                    names = list(self.spec.encoders)
                     given = ([_of_view(features[i], v, views) for i in some] for v in range(views))
-                    maps = (as_maps(view, names, self.device) for view in given)
+                    maps = [predict((), view) for view in given]
                 else:
                     inputs = [whole_views(photos[index], self.spec) for index in some]
-                    maps = (self.maps(view) for view in zip(*inputs, strict=True))
-                for index, *kernels in zip(some, *map(self.kernels, maps), strict=True):
+                    maps = [predict(view) for view in zip(*inputs, strict=True)]
+                for index, *kernels in zip(some, *maps, strict=True):
                     found[index] = self._words(photos[index], *kernels)
         return [found[index] for index in range(len(photos))]
 
@@ -72,7 +62,7 @@ class Detector:
         """From the kernels of the whole views, and of whatever tiles they call for."""
         height, width = photo.shape[:2]
         words = decode(overview, self.spec, (width, height))
-        look = Look(overview_zoom(photo, self.spec), overview[-1], words)
+        look = Look(overview_zoom(photo, self.spec), score_maps(overview, self.spec)[0], words)
         if afar is not None and (distant := DistantView.of(photo, self.spec)):
             scale = np.divide((width, height), distant.shrunk)
             seen = decode(afar, self.spec, tuple(scale * distant.size))
@@ -81,22 +71,9 @@ class Detector:
         for zoom in tile_zooms(photo, self.spec):
             before, look = look, look_closer(photo, zoom, look, words, self.spec, self._predict)
             words = with_small_text(words, look.detections, before.zoom)
-        return words
+        return [word for word in words if word.wanted]
 
     def _predict(self, tiles: Iterable[Pixels]) -> Iterator[Array]:
         tiles = iter(tiles)
-        while some := list(islice(tiles, self.photos_at_once)):
-            yield from self.kernels(self.maps(some))
-
-    @cached_property
-    def _tile_encoders(self) -> Ensemble:
-        """Which tiles are needed is known only here, and their features would be gigabytes."""
-        return Ensemble(self.spec.encoders, self.device)
-
-    def maps(self, inputs: Sequence[Pixels]) -> list[Tensor]:
-        return (self.encoders or self._tile_encoders)(as_batch(inputs, self.device))
-
-    @torch.inference_mode()
-    def kernels(self, maps: Sequence[Tensor]) -> Array:
-        """B × K × H × W probabilities, smallest kernel first."""
-        return self.head(maps).float().sigmoid().contiguous().cpu().numpy()
+        while some := list(islice(tiles, self.network.photos_at_once)):
+            yield from self.network.predict(some)

@@ -13,7 +13,9 @@ def expand(kernels: Array) -> Array:
     Each connected part of the smallest kernel is an instance. It grows breadth first through each
     larger kernel in turn, and a contested pixel goes to the instance that reaches it first.
     """
-    _, instances = cv2.connectedComponents(kernels[0].astype(np.uint8), connectivity=4)
+    _, instances = cv2.connectedComponents(
+        np.ascontiguousarray(kernels[0], np.bool_).view(np.uint8), connectivity=4
+    )
     _grow(instances, np.ascontiguousarray(kernels[1:], dtype=np.bool_))
     return instances
 

@@ -16,12 +16,22 @@ from sightread.detection.spec import OUTPUT_STRIDE
 from sightread.encoders.base import Level
 
 FINEST_STRIDE = 4
+# Each cell predicts 2 × 2 values, since a small word's kernel is thinner than a cell.
+SUBPIXELS = FINEST_STRIDE // OUTPUT_STRIDE
+RARE = -3  # the logit of text, before training
 
 
 def _depth(level: Level, count: int) -> int:
     """The pyramid level nearest to its stride. Handcrafted features go in the middle."""
     stride = 16 if level.local else level.stride
     return min(max(round(math.log2(stride / FINEST_STRIDE)), 0), count - 1)
+
+
+def subpixel_outlet(width: int, kernels: int) -> tuple[nn.Module, nn.Module]:
+    last = nn.Conv2d(width, kernels * SUBPIXELS**2, 3, padding=1)
+    assert last.bias is not None
+    nn.init.constant_(last.bias, RARE)
+    return last, nn.PixelShuffle(SUBPIXELS)
 
 
 class Residual(nn.Sequential):
@@ -64,13 +74,8 @@ class Fusion(nn.Module):
         )
         self.blocks = nn.ModuleList(Residual(width) for width in widths[1:])
         self.merges = nn.ModuleList(Merge(a, b) for a, b in pairwise(widths))
-        # Each cell predicts 2 × 2 values, since a small word's kernel is thinner than a cell.
-        repeat = FINEST_STRIDE // OUTPUT_STRIDE
-        last = nn.Conv2d(widths[0], kernels * repeat**2, 3, padding=1)
-        assert last.bias is not None
-        nn.init.constant_(last.bias, -3)  # text is rare
         self.outlet = nn.Sequential(
-            LayerNorm2d(widths[0]), nn.GELU(), last, nn.PixelShuffle(repeat)
+            LayerNorm2d(widths[0]), nn.GELU(), *subpixel_outlet(widths[0], kernels)
         )
 
     def forward(self, maps: Sequence[Tensor]) -> Tensor:

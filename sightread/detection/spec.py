@@ -5,11 +5,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
+from sightread.scripts import SCRIPTS
 from sightread.settings import Settings
 
 SIZE_STEP = 32
 OUTPUT_STRIDE = 2  # every head predicts at half the input's size
 EncoderName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_-]*$")]
+Prompt = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+MOST_PROMPTS = 16
 
 
 class EncoderSpec(Settings):
@@ -22,9 +25,20 @@ class EncoderSpec(Settings):
     def _complete(self) -> Self:
         if self.kind != "handcrafted" and not self.model:
             raise ValueError("it needs a model")
-        if self.kind != "convnext" and not self.size:
+        if self.kind not in ("convnext", "open_clip") and not self.size:
             raise ValueError("it needs a size")
         return self
+
+
+class DecoderSpec(Settings):
+    """SAViL-Det's cross-modal decoder, which runs at stride 16."""
+
+    layers: int = Field(3, ge=1, le=12)
+    heads: int = Field(8, ge=1)
+    feedforward: int = Field(1024, ge=16)
+    window: int = Field(32, ge=2)  # the side of the squares within which cells attend
+    text_input: bool = True
+    detail: bool = True  # add the finer maps to its output; the paper only upsamples it
 
 
 class Decoding(Settings):
@@ -37,11 +51,19 @@ class Decoding(Settings):
     # Douglas-Peucker's tolerance as a share of the perimeter; null fits a smooth ribbon instead.
     simplify: float | None = Field(None, gt=0, lt=1)
 
+    @property
+    def scripts(self) -> tuple[str, ...]:
+        """If any, the kernels are followed by a map for the prompts and one for each script."""
+        return ()
+
 
 class DetectorSpec(Decoding):
-    network: Literal["fusion", "pyramid"] = "fusion"
-    encoders: dict[EncoderName, EncoderSpec] = Field(min_length=1)
-    # fusion: channels at strides 4, 8, 16 and so on. pyramid: its one width.
+    network: Literal["fusion", "pyramid", "savil", "student"] = "fusion"
+    encoders: dict[EncoderName, EncoderSpec] = Field(default_factory=dict)
+    train_encoders: bool = False  # then their weights travel with the head's
+    decoder: DecoderSpec | None = None
+    prompts: tuple[Prompt, ...] | None = Field(None, min_length=1, max_length=MOST_PROMPTS)
+    # Channels at strides 4, 8, 16 and so on. pyramid: its one width.
     widths: tuple[Annotated[int, Field(ge=16, multiple_of=8)], ...] = Field(
         (64, 96, 128, 128, 128), min_length=1
     )
@@ -62,9 +84,20 @@ class DetectorSpec(Decoding):
             return {name: spec for name, spec in encoders.items() if spec is not None}
         return encoders
 
+    @field_validator("prompts", mode="before")
+    @classmethod
+    def _one_or_many(cls, prompts: object) -> object:
+        return [prompts] if isinstance(prompts, str) else prompts
+
     @model_validator(mode="after")
     def _buildable(self) -> Self:
         specs = self.encoders.values()
+        if self.network != "savil" and (self.prompts or self.decoder):
+            raise ValueError("only SAViL-Det takes prompts and a decoder; use savil-det-frozen")
+        if self.network == "student":
+            if specs or len(self.widths) != 4:
+                raise ValueError("a student has no encoders, and four widths")
+            return self
         if self.network == "pyramid" and (not self.size or self.size % 128):
             raise ValueError("the pyramid needs a size that is a multiple of 128")
         if all(spec.kind == "handcrafted" for spec in specs):
@@ -73,11 +106,31 @@ class DetectorSpec(Decoding):
         fine = first.kind == "convnext" and 1 in first.stages and not first.size
         if self.network == "fusion" and not fine:
             raise ValueError("fusion's first encoder must be a convnext with stage 1 and no size")
+        if self.network == "savil":
+            self._check_savil(first)
         return self
+
+    def _check_savil(self, clip: EncoderSpec) -> None:
+        whole = clip.kind == "open_clip" and set(clip.stages) == {1, 2, 3, 4} and not clip.size
+        if len(self.encoders) > 1 or not whole:
+            raise ValueError("savil needs one open_clip ResNet with stages 1 to 4 and no size")
+        if not (self.decoder and self.prompts and len(self.widths) == 3):
+            raise ValueError("savil needs a decoder, prompts and three widths")
+        if self.widths[-1] % self.decoder.heads:
+            raise ValueError("the last width must be a multiple of decoder.heads")
+
+    @property
+    def scripts(self) -> tuple[str, ...]:
+        return SCRIPTS if self.network == "savil" else ()
+
+    @property
+    def frozen(self) -> dict[str, EncoderSpec]:
+        """The encoders that run before the head. With none, the head takes the photo itself."""
+        return {} if self.train_encoders else self.encoders
 
     @property
     def pretrained(self) -> dict[str, EncoderSpec]:
-        return {name: spec for name, spec in self.encoders.items() if spec.model}
+        return {name: spec for name, spec in self.frozen.items() if spec.model}
 
     @property
     def smallest_ratio(self) -> float:

@@ -11,10 +11,13 @@ import numpy as np
 
 from sightread.arrays import Array
 from sightread.datasets.scenes import Label
+from sightread.detection.spec import OUTPUT_STRIDE
+from sightread.scripts import script_of
 
 DEPTH_STEPS = 200  # a depth of 1, as stored
 WEIGHT_STEPS = 50  # a weight of 1, as stored
 SUBPIXEL_BITS = 4
+WORD_WEIGHT = 6000  # of all the cells of a word of middling size, in the script loss
 
 
 def kernel_depths(kernels: int, smallest_ratio: float) -> list[float]:
@@ -43,6 +46,26 @@ def targets(labels: Sequence[Label], width: int, height: int, stride: int) -> Ar
         cover = cv2.fillPoly(np.zeros_like(depth), [np.round(polygon - 0.5).astype(np.int32)], 1)
         weight[cover > depth] = 0
     return maps
+
+
+def with_scripts(maps: Array, labels: Sequence[Label], scripts: Sequence[str]) -> Array:
+    """`targets`, and for a detector that knows `scripts` two maps more, at its output's stride.
+
+    One has each word's script, counted from 1. The other has weights that let a large word count
+    little more than a small one.
+    """
+    if not scripts:
+        return maps
+    numbers, weight = more = np.zeros_like(maps)
+    for label in labels:
+        script = label.is_word and (label.script or script_of(label.text or ""))
+        if script and script in scripts:
+            polygon = (label.polygon / OUTPUT_STRIDE).astype(np.float32)
+            area = max(cv2.contourArea(polygon), 1)
+            corners = [np.round(polygon - 0.5).astype(np.int32)]
+            cv2.fillPoly(numbers, corners, scripts.index(script) + 1)
+            cv2.fillPoly(weight, corners, int(np.clip(WORD_WEIGHT / area**0.8 / 3, 1, 255)))
+    return np.concatenate([maps, more * (maps[1] > 0)])
 
 
 def _draw(polygon: Array, depth: Array, weight: Array) -> None:

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from sightread.arrays import Array, Pixels
-from sightread.detection.decoding import Detection, kernel_masks, outlined
+from sightread.detection.decoding import Detection, kernel_masks, outlined, score_maps
 from sightread.detection.expansion import expand
 from sightread.detection.merging import is_clear
 from sightread.detection.spec import OUTPUT_STRIDE, SIZE_STEP, DetectorSpec
@@ -118,7 +118,8 @@ def look_closer(
         hinted = bool(owned(hints, row, column).any())
         return hinted or _lost_detail(tile(row, column), zoom / before.zoom) > DETAIL
 
-    masks, text = np.zeros((spec.kernels, *shape), bool), np.zeros(shape, np.float16)
+    masks = np.zeros((spec.kernels, *shape), bool)
+    scores = np.zeros((2 + len(spec.scripts) if spec.scripts else 1, *shape), np.float16)
     left_out = set(product(range(len(rows)), range(len(columns))))
     wanted = {place for place in left_out if is_wanted(*place)}
     while wanted:
@@ -128,7 +129,7 @@ def look_closer(
             down, across = rows[row], columns[column]
             own = kernels[:, down.within, across.within]
             masks[:, down.owns, across.owns] = found = kernel_masks(own, spec)
-            text[down.owns, across.owns] = own[-1]
+            scores[:, down.owns, across.owns] = score_maps(own, spec)
             # Text that runs into a tile that was left out is followed there.
             new = found[-1] & owned(unsettled, row, column)
             sides = new[0], new[-1], new[:, 0], new[:, -1]
@@ -136,4 +137,4 @@ def look_closer(
             wanted |= {at for at, side in zip(beyond, sides, strict=True) if side.any()} & left_out
 
     covered = np.multiply(shape[::-1], OUTPUT_STRIDE) / size * (width, height)
-    return Look(zoom, text, outlined(expand(masks), text, spec, tuple(covered)))
+    return Look(zoom, scores[0], outlined(expand(masks), scores, spec, tuple(covered)))

@@ -26,6 +26,7 @@ class Encoder(nn.Module, ABC):
     """Built from a folder's description alone; `load` then reads its weights from there."""
 
     levels: tuple[Level, ...]
+    convolutional = False
     mean: Tensor
     deviation: Tensor
 
@@ -41,7 +42,6 @@ class Encoder(nn.Module, ABC):
     @abstractmethod
     def encode(self, normalised: Tensor) -> list[Tensor]: ...
 
-    @torch.no_grad()
     def forward(self, photos: Tensor) -> list[Tensor]:
         """B × 3 × H × W, RGB from 0 to 1, to one B × C × h × w map for each level."""
         if self.size and photos.shape[2:] != (self.size, self.size):

@@ -26,6 +26,7 @@ class OpenClip(Encoder):
         self.convolutional = isinstance(vision.get("layers"), list)
         if self.convolutional:
             self.indices = sorted(set(spec.stages))
+            self.network.attnpool = torch.nn.Identity()  # never run, and a third of the weights
             self.levels = tuple(
                 Level(2 << stage, vision["width"] << stage + 1) for stage in self.indices
             )

@@ -13,6 +13,8 @@ from sightread.encoders.base import Encoder, Level, description
 
 
 class ConvNext(Encoder):
+    convolutional = True
+
     def __init__(self, spec: EncoderSpec, folder: Path) -> None:
         """Stages count from 1, at stride 4, to 4, at stride 32. Later ones are never run."""
         described = description(folder)

@@ -1,17 +1,17 @@
 """Several frozen encoders that see the same photos."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from sightread.arrays import Array, Pixels
+from sightread.arrays import Features, Pixels
 from sightread.detection.spec import EncoderSpec
+from sightread.devices import Precision, halved, inference_precision
+from sightread.encoders.base import Encoder
 from sightread.encoders.loading import load_encoder
 
-# One photo's maps, C × h × w each, by encoder.
-Features = dict[str, list[Array]]
 HALF_MAX = torch.finfo(torch.float16).max
 
 
@@ -21,7 +21,7 @@ def as_batch(photos: Sequence[Pixels], device: torch.device) -> Tensor:
 
 
 def as_maps(
-    features: Sequence[Features], names: Sequence[str], device: torch.device
+    features: Sequence[Features], names: Collection[str], device: torch.device
 ) -> list[Tensor]:
     """Several photos' stored features, as `Ensemble` would give them."""
     levels = zip(
@@ -31,13 +31,31 @@ def as_maps(
 
 
 class Ensemble:
-    def __init__(self, specs: Mapping[str, EncoderSpec], device: torch.device) -> None:
-        self.names, self.device = list(specs), device
+    def __init__(
+        self,
+        specs: Mapping[str, EncoderSpec],
+        device: torch.device,
+        precision: Precision,
+        compiled: bool = False,
+    ) -> None:
+        self.names, self.device, self.precision = list(specs), device, precision
         self.members = [load_encoder(spec, device) for spec in specs.values()]
+        for member in self.members:
+            if member.convolutional:
+                halved(member, device, precision)
+            if compiled and member.size and not member.levels[0].local:  # of one shape, in PyTorch
+                member.compile()
 
     def __call__(self, photos: Tensor) -> list[Tensor]:
-        """B × 3 × H × W from 0 to 1, to every level of every encoder, in order."""
-        return [level for member in self.members for level in member(photos)]
+        """B × 3 × H × W from 0 to 1, to every level of every encoder, in order.
+
+        With no encoders, the photos are the one map.
+        """
+        return [level for one in self.members for level in self._run(one, photos)] or [photos]
+
+    def _run(self, encoder: Encoder, photos: Tensor) -> list[Tensor]:
+        with inference_precision(self.device, self.precision):
+            return list(encoder(photos))
 
     def features(self, photos: Sequence[Pixels]) -> list[Features]:
         """In half precision, to be stored or sent on. Photos of one size share a batch."""
@@ -51,7 +69,7 @@ class Ensemble:
                 for name, member in zip(self.names, self.members, strict=True):
                     levels = [
                         level.float().clamp(-HALF_MAX, HALF_MAX).half().contiguous().cpu().numpy()
-                        for level in member(batch)
+                        for level in self._run(member, batch)
                     ]
                     for row, index in enumerate(some):
                         found[index][name] = [level[row] for level in levels]

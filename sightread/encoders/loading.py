@@ -7,6 +7,7 @@ import torch
 from safetensors import SafetensorError
 
 from sightread.detection.spec import EncoderSpec
+from sightread.devices import CPU, placed
 from sightread.encoders.base import Encoder
 from sightread.errors import SightreadError, first_line
 from sightread.hub import model_folder
@@ -51,11 +52,9 @@ def _built(spec: EncoderSpec, with_weights: bool) -> Encoder:
     return encoder.eval().requires_grad_(False)
 
 
-def load_encoder(spec: EncoderSpec, device: torch.device) -> Encoder:
-    encoder = _built(spec, with_weights=True).to(device)
-    if spec.kind == "convnext":
-        encoder.to(memory_format=torch.channels_last)
-    return encoder
+def load_encoder(spec: EncoderSpec, device: torch.device = CPU) -> Encoder:
+    encoder = _built(spec, with_weights=True)
+    return placed(encoder, device) if encoder.convolutional else encoder.to(device)
 
 
 def outline_encoder(spec: EncoderSpec) -> Encoder:

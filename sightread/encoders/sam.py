@@ -47,11 +47,15 @@ def _fused_attention(attention: Any, cells: Tensor) -> Tensor:
     # Relative positions ride along as extra channels, which meet a key's one-hot row and column.
     rows = torch.eye(height, device=cells.device).repeat_interleave(width, 0)
     columns = torch.eye(width, device=cells.device).repeat(height, 1)
-    places = torch.cat([rows, columns], 1).to(keys).expand(*keys.shape[:3], -1)
+    # Fused kernels want equal widths, in multiples of eight.
+    spare = -(height + width + keys.shape[-1]) % 8
+    places = functional.pad(torch.cat([rows, columns], 1), (0, spare))
+    places = places.to(keys).expand(*keys.shape[:3], -1)
+    by_column = functional.pad(by_column, (0, spare))
     queries = torch.cat(
         [queries * attention.scale, by_row.flatten(2, 3), by_column.flatten(2, 3)], -1
     )
-    padded = functional.pad(values, (0, height + width))  # fused kernels want equal widths
+    padded = functional.pad(values, (0, places.shape[-1]))
     mixed = functional.scaled_dot_product_attention(
         queries, torch.cat([keys, places], -1), padded, scale=1
     )

@@ -9,7 +9,9 @@ from sightread.datasets.scenes import Label
 from sightread.features.tensors import from_cell, to_column
 from sightread.features.views import View
 
-LABELS = pa.list_(pa.struct([("polygon", pa.list_(pa.float64())), ("text", pa.string())]))
+LABELS = pa.list_(
+    pa.struct([("polygon", pa.list_(pa.float64())), ("text", pa.string()), ("script", pa.string())])
+)
 
 
 def keys_table(views: Sequence[View]) -> pa.Table:
@@ -19,7 +21,10 @@ def keys_table(views: Sequence[View]) -> pa.Table:
 
 def views_table(views: Sequence[View]) -> pa.Table:
     labels = [
-        [{"polygon": one.polygon.ravel().tolist(), "text": one.text} for one in view.labels]
+        [
+            {"polygon": one.polygon.ravel().tolist(), "text": one.text, "script": one.script}
+            for one in view.labels
+        ]
         for view in views
     ]
     return (
@@ -34,5 +39,8 @@ def view_from(row: pa.RecordBatch) -> View:
     image, number, jpeg, labels = (
         row[name][0].as_py() for name in ("image", "view", "jpeg", "labels")
     )
-    labels = [Label(np.reshape(label["polygon"], (-1, 2)), label["text"]) for label in labels]
+    labels = [
+        Label(np.reshape(label["polygon"], (-1, 2)), label["text"], label.get("script"))
+        for label in labels
+    ]
     return View(image, number, jpeg, labels, from_cell(row["targets"][0])[0])

@@ -74,6 +74,13 @@ def _read(file: StoredFile, rows: Sequence[int]) -> list[pa.RecordBatch]:
         ) from error
 
 
+def check_frozen(config: Config) -> None:
+    if not config.detector.frozen:
+        raise UsageError(
+            "This detector has no frozen encoders, so no features to store. Train on the photos."
+        )
+
+
 @dataclass(frozen=True)
 class Store:
     folder: Folder
@@ -83,6 +90,7 @@ class Store:
     @classmethod
     def open(cls, folder: Folder, config: Config) -> "Store":
         """For training: it must be complete, and made with this config's encoders and size."""
+        check_frozen(config)
         manifests.check(folder, KIND, geometry(config))
         store = cls(
             folder,

@@ -8,16 +8,15 @@ from typing import Protocol
 import numpy as np
 import torch
 
-from sightread.arrays import Array, Pixels
+from sightread.arrays import Array, Features, Pixels
 from sightread.augmentation.colour import jitter_photo
 from sightread.augmentation.framing import random_square
 from sightread.config.schema import Config
 from sightread.datasets.labelled import LabelledPhoto, check_dataset, split, word_count
 from sightread.datasets.scenes import Label, Scene
-from sightread.detection.detector import network_input
 from sightread.detection.spec import OUTPUT_STRIDE
 from sightread.detection.targets import targets
-from sightread.encoders.ensemble import Features
+from sightread.detection.views import network_input
 from sightread.errors import UsageError
 from sightread.images import load_photo, to_jpeg
 from sightread.synth.dice import Dice

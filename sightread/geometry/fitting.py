@@ -15,6 +15,7 @@ from sightread.geometry.ribbons import edges, from_edges, half_turn, lengths
 
 CURVED_BELOW = 0.86  # an arc must enclose the outline in this share of the best box's area
 WAVY_ABOVE = 0.07  # how far the middle may stray from a line, in text heights
+RADII = (np.geomspace(0.03, 5, 48) * [[1], [-1]]).reshape(-1, 1)  # in lengths of the outline
 SHEARS = np.linspace(-0.8, 0.8, 17)
 
 
@@ -68,13 +69,24 @@ def _circular_frame(points: Points) -> tuple[Frame, float]:
     origin = points.mean(axis=0)
     flat = Frame(origin, np.linalg.eigh(np.cov(points.T))[1][:, 1])
     x, y = flat.enter(points)
-    radii = (np.geomspace(0.03, 5, 48) * max(np.ptp(x), 1) * [[1], [-1]]).reshape(-1, 1)
+    radii = RADII * max(np.ptp(x), 1)
     along, across = _unbend(x, y, radii)
     thickness, reach = np.ptp(across, axis=1), np.abs(radii - across)
     areas = np.ptp(along / radii, axis=1) * thickness * (reach.max(1) + reach.min(1)) / 2
     areas[(reach.min(1) < 0.4 * thickness) | (areas < 1.5 * thickness**2)] = math.inf
     best = areas.argmin()
     return Frame(origin, flat.direction, radii[best, 0]), areas[best]
+
+
+def _best_frame(points: Points) -> Frame:
+    (line, box_area), outline = _straight_frame(points), points.astype(np.float32)
+    if cv2.contourArea(outline) >= CURVED_BELOW * box_area:  # no arc around it can be smaller
+        return line
+    circle, arc_area = _circular_frame(points)
+    # A blob, as of a two-letter word, fits a ring about its own middle, and is no arc.
+    centre = (circle.origin + circle.radius * circle.axes[1]).tolist()
+    hollow = cv2.pointPolygonTest(outline, centre, False) < 0
+    return circle if hollow and arc_area < CURVED_BELOW * box_area else line
 
 
 def _shear(along: Array, across: Array) -> float:
@@ -95,12 +107,8 @@ def _envelope(along: Array, across: Array, stations: Array) -> tuple[Array, Arra
 def fit_ribbon(outline: Points) -> Points:
     """Four points for straight text, more for curved. It runs rightwards, as most text does."""
     points = _resample(np.asarray(outline, float), 160)
-    (line, box_area), (circle, arc_area) = _straight_frame(points), _circular_frame(points)
-    # A blob, as of a two-letter word, fits a ring about its own middle, and is no arc.
-    centre = (circle.origin + circle.radius * circle.axes[1]).tolist()
-    hollow = cv2.pointPolygonTest(points.astype(np.float32), centre, False) < 0
-    curved = hollow and arc_area < CURVED_BELOW * box_area
-    frame = circle if curved else line
+    frame = _best_frame(points)
+    curved = math.isfinite(frame.radius)
     along, across = frame.enter(points)
     shear = 0.0 if curved else _shear(along, across)
     along = along - shear * across
@@ -111,7 +119,7 @@ def fit_ribbon(outline: Points) -> Points:
     shares = np.linspace(inset, 1 - inset, 24)
     top, bottom = _envelope(along, across, np.minimum(start + shares * length, along.max()))
     middles, height = (top + bottom) / 2, max((bottom - top).mean(), 1e-3)
-    middle = np.polyfit(shares, middles, 1)
+    middle, thickness = np.polyfit(shares, np.stack([middles, bottom - top], 1), 1).T
     stray = np.std(middles - np.polyval(middle, shares))
     wavy = length > 3 * height and stray > max(WAVY_ABOVE * height, 0.5)
     if wavy:
@@ -121,7 +129,7 @@ def fit_ribbon(outline: Points) -> Points:
     if curved:
         count = max(count, 5, math.ceil(length / abs(frame.radius) / 0.3) + 1)
     at = np.linspace(0, 1, count)
-    half = np.polyval(np.polyfit(shares, bottom - top, 1), at).clip(0.6 * height, 1.4 * height) / 2
+    half = np.polyval(thickness, at).clip(0.6 * height, 1.4 * height) / 2
     sides = (np.polyval(middle, at) + side * half for side in (-1, 1))
     ribbon = from_edges(*(frame.leave(start + at * length + shear * y, y) for y in sides))
     heading = np.diff(edges(ribbon)[0], axis=0)[(count - 1) // 2]

@@ -1,7 +1,9 @@
 """Crops of real and synthetic photos for the detector."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from safetensors.torch import load_file
@@ -15,19 +17,18 @@ from sightread.config.schema import Config
 from sightread.config.training import DetectorSchedule
 from sightread.datasets.scenes import Scene
 from sightread.detection.spec import OUTPUT_STRIDE
-from sightread.detection.targets import targets
+from sightread.detection.targets import targets, with_scripts
 from sightread.features.views import Views
 from sightread.pretraining.loaders import loader
 from sightread.synth import staging
 from sightread.synth.dice import Dice
 from sightread.synth.materials import Materials
-from sightread.training.detector import DetectorTask, kernel_loss
-from sightread.training.engines import DataParallel, Engine
+from sightread.training.detector import DetectorTask
 from sightread.training.team import Team
 
 POOL = 300  # synthetic scenes are slow to make, so each process keeps some and views them anew
 VIEWS_PER_SCENE = 8
-OLD_RATE = 0.1  # times the learning rate of a widened head's new inlets
+ECHO_DELAY = 20  # batches
 
 
 @dataclass
@@ -37,6 +38,8 @@ class DetectorCrops(IterableDataset[tuple[Tensor, Tensor]]):
     real: Sequence[tuple[Sequence[Scene], float]]
     materials: Materials
     size: int
+    scripts: Sequence[str] = ()
+    echoes: int = 0  # further uses of each batch, which cost no encoding
 
     def __iter__(self) -> Iterator[tuple[Tensor, Tensor]]:
         dice, pool = Dice(torch.initial_seed()), list[Scene]()
@@ -50,10 +53,11 @@ class DetectorCrops(IterableDataset[tuple[Tensor, Tensor]]):
                 else self._real(dice.choice(scenes), dice)
             )
             maps = targets(crop.labels, self.size, self.size, OUTPUT_STRIDE)
+            maps = with_scripts(maps, crop.labels, self.scripts)
             yield torch.from_numpy(crop.photo), torch.from_numpy(maps)
 
     def _synthetic(self, pool: list[Scene], dice: Dice) -> Scene:
-        if not pool or dice.chance(1 / VIEWS_PER_SCENE):
+        if not pool or dice.chance((1 + self.echoes) / VIEWS_PER_SCENE):
             pool.append(staging.scene(self.materials, self.size, self.size, dice))
             del pool[:-POOL]
         zoom = dice.scale(0.85, 1.5) if dice.chance(0.8) else dice.scale(1.5, 3)
@@ -75,7 +79,7 @@ class DetectorCrops(IterableDataset[tuple[Tensor, Tensor]]):
 
 
 class WidenedTask(DetectorTask):
-    """A trained head with more encoders. Their inlets start at zero, so it begins as it ended."""
+    """A trained head with more encoders. Only their inlets learn, and they start at zero."""
 
     def __init__(
         self, views: Views, config: Config, schedule: DetectorSchedule, team: Team
@@ -84,29 +88,25 @@ class WidenedTask(DetectorTask):
         super().__init__(views, blank, schedule, team)
         trained = load_file(detector_weights(config))
         new = self.head.load_state_dict(trained, strict=False).missing_keys
-        self.new, self.old = nn.ParameterList(), nn.ParameterList()
         for name, weight in self.head.named_parameters():
-            (self.new if name in new else self.old).append(weight)
+            weight.requires_grad_(name in new)
             if name in new and name.endswith(("1.weight", "1.bias")):  # after the inlet's norm
                 nn.init.zeros_(weight)
-
-    def engine(self) -> Engine:
-        rate = self.schedule.learning_rate
-        return DataParallel(
-            [(self.new, rate), (self.old, OLD_RATE * rate)], self.schedule, self.team
-        )
 
 
 def detector_steps(
     task: DetectorTask, crops: DetectorCrops, processes: int
 ) -> Iterator[Iterable[Tensor]]:
-    def loss(photos: Tensor, maps: Tensor) -> Tensor:
-        assert task.encoders
-        photos = jitter_colours(photos.permute(0, 3, 1, 2) / 255, invert=0.04)
-        with task.mixed_precision():
-            logits = task.head(task.encoders(photos.contiguous(memory_format=torch.channels_last)))
-        return kernel_loss(logits, maps, task.depths, balanced=True) / len(photos)
+    @torch.compile(dynamic=False)
+    def jittered(photos: Tensor) -> Tensor:
+        colours = jitter_colours(photos.permute(0, 3, 1, 2) / 255, invert=0.04)
+        return colours.contiguous(memory_format=torch.channels_last)
 
-    compiled = torch.compile(loss, disable=task.team.device.type != "cuda")
+    assert task.encoders
+    loss_on = torch.compile(task.loss_on, disable=task.team.device.type != "cuda")
+    kept = deque[Any](maxlen=ECHO_DELAY * crops.echoes + 1)
     for batch in loader(crops, task.schedule.batch, processes):
-        yield [compiled(*(part.to(task.team.device, non_blocking=True) for part in batch))]
+        photos, maps = (part.to(task.team.device, non_blocking=True) for part in batch)
+        kept.appendleft((task.encoders(jittered(photos)), maps))
+        for encoded in list(kept)[::ECHO_DELAY]:
+            yield [loss_on(*encoded) / len(photos)]

@@ -74,7 +74,7 @@ def reader_steps(
     device, rng = task.team.device, random.Random(torch.initial_seed())
     # A CPU is slower than its own drawing, and its batches are too small for new statistics.
     reuse = 1 if device.type == "cpu" else REUSE
-    task.network.train(reuse > 1 or not task.network.strokes[0].bn.num_batches_tracked)
+    task.network.train(reuse > 1 or not task.network.get_buffer("strokes.0.bn.num_batches_tracked"))
     kept = defaultdict[int, deque[Chunk]](lambda: deque(maxlen=KEPT_CHUNKS))
     credit = defaultdict[int, int](int)
     for pixels, texts in loader(strips, None, processes):

@@ -28,6 +28,10 @@ class Reading:
 
 
 class Reader(Protocol):
+    def reads(self, script: str) -> bool:
+        """Whether text in this script is worth showing to it."""
+        ...
+
     def read(self, regions: Sequence[Region]) -> list[Reading]:
         """One reading for each region, of any number of photos, whatever else shares the call."""
         ...

@@ -42,10 +42,14 @@ def masked_canvas(photo: Pixels, polygon: Points, size: int, padding: int) -> Pi
     return canvas
 
 
+def _with_margin(ribbon: Points) -> Points:
+    height = extent(ribbon)[1]
+    return pad(ribbon, 0.3 * height, 0.2 * height)
+
+
 def strip_canvas(photo: Pixels, ribbon: Points, size: int) -> Pixels:
     """size × size × 3: the text unrolled, level and upright, on white."""
-    height = extent(ribbon)[1]
-    length, height = extent(ribbon := pad(ribbon, 0.3 * height, 0.2 * height))
+    length, height = extent(ribbon := _with_margin(ribbon))
     zoom = size * min(STRIP_HEIGHT / height, 1 / length)
     columns, rows = max(int(length * zoom), 1), max(int(height * zoom), 1)
     canvas = np.full((size, size, 3), 255, np.uint8)
@@ -61,6 +65,8 @@ def canvas_for(photo: Pixels, polygon: Points, settings: VlmSettings) -> Pixels:
         return masked_canvas(photo, polygon, size, padding)
     if settings.crop == "strip":
         return strip_canvas(photo, as_ribbon(polygon), size)
+    if settings.crop == "tight":
+        return straighten(photo, _with_margin(as_ribbon(polygon)), size * 3 // 4, size // 4)
     if settings.crop == "box":
         return masked_canvas(photo, _box(polygon.min(axis=0), polygon.max(axis=0)), size, padding)
     whole = _box(np.zeros(2), np.array(photo.shape[1::-1]))

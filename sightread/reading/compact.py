@@ -2,27 +2,28 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from sightread.arrays import Pixels, Points
+from sightread.arrays import Array, Pixels, Points
+from sightread.config.schema import CompactReaderSettings
 from sightread.geometry.ribbons import edges, extent, half_turn, pad, quarter_turn, straighten
 from sightread.reading.base import Reading, Region
 from sightread.reading.ctc import places
 from sightread.reading.joining import rejoined
-from sightread.reading.network import ReaderNetwork
 from sightread.reading.spec import STACKED, ReaderSpec
 from sightread.reading.weighing import Candidates, at_a_glance, weighed
+from sightread.scripts import scripts_in
 
 SURE = 0.9  # a level word read this surely gets no second look
 UPSIDE_DOWN_ODDS = 0.25
-COLUMNS_PER_BATCH = {"cpu": 2048}  # a GPU takes many more
+COLUMNS_PER_BATCH, COLUMNS_PER_GPU_BATCH = 2048, 65_536
 REGIONS_AT_ONCE = 512
+# B × H × W × 3 pixels to B × W/4 × classes log probabilities.
+Predict = Callable[[Pixels], Array]
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,21 @@ class Framing:
 
 
 USUAL = Framing()
-SECOND_LOOKS = (Framing(0.15, 0.06, 1.4), Framing(-0.1, -0.08, 1.25))
+WIDER, CLOSER = Framing(0.15, 0.06, 1.4), Framing(-0.1, -0.08, 1.25)
+
+
+@dataclass(frozen=True)
+class Effort:
+    """What an unsure word is given. The limits are on the probability of its first reading."""
+
+    framings: tuple[Framing, ...]
+    hopeless: float  # below it, no other framing is tried
+    upright: float  # from it on, a level word is not tried the other way up
+    unjoined: float  # two neighbours of less confidence are not tried as one word
+
+
+EFFORTS = {"full": Effort((WIDER, CLOSER), 0, SURE, 0), "light": Effort((WIDER,), 0.02, 0.1, 0.3)}
+PLAIN = CompactReaderSettings(kind="compact", word_prior=0)
 
 
 def strip(photo: Pixels, ribbon: Points, spec: ReaderSpec, framing: Framing = USUAL) -> Pixels:
@@ -69,20 +84,19 @@ class Look:
     """What the network made of one way to read a region: T × classes for each framing."""
 
     region: Region
-    views: list[Tensor]
+    views: list[Array]
     candidates: Candidates
 
     @property
     def length(self) -> int:
         return len(self.candidates.spellings[0].strip())
 
-    @property
-    def sure(self) -> bool:
-        return bool(self.candidates.seen[0] >= SURE)
+    def doubtful(self, effort: Effort) -> bool:
+        return self.length > 0 and bool(effort.hopeless <= self.candidates.seen[0] < SURE)
 
-    @property
-    def settled(self) -> bool:
-        return self.sure and self.length > 2 and _heading(self._outline) > 0.7
+    def settled(self, effort: Effort) -> bool:
+        likely = bool(self.candidates.seen[0] >= effort.upright)
+        return likely and self.length > 2 and _heading(self._outline) > 0.7
 
     @property
     def merit(self) -> float:
@@ -114,13 +128,27 @@ class Look:
 
 
 class CompactReader:
-    def __init__(self, network: ReaderNetwork, spec: ReaderSpec, word_prior: float = 0) -> None:
-        self.network, self.spec, self.word_prior = network, spec, word_prior
-        self.device = next(network.parameters()).device
+    def __init__(
+        self,
+        predict: Predict,
+        spec: ReaderSpec,
+        settings: CompactReaderSettings = PLAIN,
+        on_gpu: bool = False,
+    ) -> None:
+        self.predict, self.spec, self.settings, self.on_gpu = predict, spec, settings, on_gpu
+        self.word_prior, self.effort = settings.word_prior, EFFORTS[settings.effort]
+        self.scripts = scripts_in(spec.alphabet) | {"Symbols"}
+
+    def reads(self, script: str) -> bool:
+        return script in self.scripts
 
     def read(self, regions: Sequence[Region]) -> list[Reading]:
         readings = [self.conclude(look) for look in self.looks(regions)]
-        return rejoined(regions, readings, self._read_once) if self.word_prior else readings
+        return (
+            rejoined(regions, readings, self._read_once, self.effort.unjoined)
+            if self.word_prior
+            else readings
+        )
 
     def conclude(self, look: Look) -> Reading:
         return look.reading(self.spec, self.spec.calibration)
@@ -139,8 +167,8 @@ class CompactReader:
     def looks(self, regions: Sequence[Region]) -> Iterator[Look]:
         for start in range(0, len(regions), REGIONS_AT_ONCE):
             best = self._right_way_up(regions[start : start + REGIONS_AT_ONCE])
-            unsure = [index for index, look in enumerate(best) if look.length and not look.sure]
-            again = self._views([best[index].region for index in unsure], SECOND_LOOKS)
+            unsure = [index for index, look in enumerate(best) if look.doubtful(self.effort)]
+            again = self._views([best[index].region for index in unsure], self.effort.framings)
             for index, more in zip(unsure, again, strict=True):
                 views = best[index].views + more
                 candidates = weighed(views, self.spec, self.word_prior)
@@ -154,7 +182,7 @@ class CompactReader:
         doubts = [
             (index, way)
             for index, look in enumerate(best)
-            if not look.settled
+            if not look.settled(self.effort)
             for way in ways[index][1:]
         ]
         for (index, _), look in zip(doubts, self._glance([way for _, way in doubts]), strict=True):
@@ -168,26 +196,21 @@ class CompactReader:
             for region, views in zip(regions, self._views(regions, [USUAL]), strict=True)
         ]
 
-    def _views(self, regions: Sequence[Region], framings: Sequence[Framing]) -> list[list[Tensor]]:
+    def _views(self, regions: Sequence[Region], framings: Sequence[Framing]) -> list[list[Array]]:
         views = self._predict(
             [strip(one.photo, one.ribbon, self.spec, way) for one in regions for way in framings]
         )
         return [views[at : at + len(framings)] for at in range(0, len(views), len(framings))]
 
-    @torch.inference_mode()
-    def _predict(self, strips: Sequence[Pixels]) -> list[Tensor]:
+    def _predict(self, strips: Sequence[Pixels]) -> list[Array]:
         by_width = defaultdict(list)
         for index, pixels in enumerate(strips):
             by_width[pixels.shape[1]].append(index)
-        predicted: dict[int, Tensor] = {}
+        predicted: dict[int, Array] = {}
         for width, indices in by_width.items():
-            count = max(COLUMNS_PER_BATCH.get(self.device.type, 65_536) // width, 1)
+            count = max((COLUMNS_PER_GPU_BATCH if self.on_gpu else COLUMNS_PER_BATCH) // width, 1)
             for start in range(0, len(indices), count):
                 batch = indices[start : start + count]
-                stack = torch.from_numpy(np.stack([strips[index] for index in batch])).to(
-                    self.device
-                )
-                predicted.update(
-                    zip(batch, self.network(stack.permute(0, 3, 1, 2) / 255).cpu(), strict=True)
-                )
+                stack = np.stack([strips[index] for index in batch])
+                predicted.update(zip(batch, self.predict(stack), strict=True))
         return [predicted[index] for index in range(len(strips))]

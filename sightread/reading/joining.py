@@ -31,8 +31,10 @@ def _neighbours(
             yield from pairwise(own[at] for at in line)
 
 
-def _suspect(first: Reading, second: Reading) -> bool:
+def _suspect(first: Reading, second: Reading, hopeless: float) -> bool:
     letters = first.text + second.text
+    if max(first.confidence, second.confidence) < hopeless:
+        return False
     if not letters.isalpha():
         return bool(CUT_NUMBER.search(f"{first.text} {second.text}"))
     doubt = min(first.confidence, second.confidence) < LEAST_CONFIDENCE
@@ -57,10 +59,13 @@ def rejoined(
     regions: Sequence[Region],
     readings: Sequence[Reading],
     read: Callable[[Sequence[Region]], list[Reading]],
+    hopeless: float = 0,
 ) -> list[Reading]:
     """The first half's reading becomes the whole word's, and the second's becomes empty."""
     pairs = [
-        (a, b) for a, b in _neighbours(regions, readings) if _suspect(readings[a], readings[b])
+        (a, b)
+        for a, b in _neighbours(regions, readings)
+        if _suspect(readings[a], readings[b], hopeless)
     ]
     ribbons = [_one_ribbon(readings[a].polygon, readings[b].polygon) for a, b in pairs]
     wholes = read(

@@ -1,10 +1,16 @@
 """The compact reader's network: convolutions over a strip, then attention along it."""
 
+from pathlib import Path
+
+import torch
 from timm.layers import ConvNormAct
 from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 
+from sightread.arrays import Array, Pixels
 from sightread.reading.spec import ReaderSpec
+from sightread.weights.files import read_spec
+from sightread.weights.tensors import load_into
 
 
 class Residual(nn.Sequential):
@@ -59,3 +65,15 @@ class ReaderNetwork(nn.Module):
         columns = self.strokes(centred / (spread + 0.02)).permute(0, 3, 2, 1).flatten(2)
         logits: Tensor = self.outlet(self.context(self.collapse(columns)))
         return logits.float().log_softmax(-1)
+
+    @torch.inference_mode()
+    def predict(self, strips: Pixels) -> Array:
+        batch = torch.from_numpy(strips).to(self.collapse.weight.device)
+        predicted: Array = self(batch.permute(0, 3, 1, 2) / 255).cpu().numpy()
+        return predicted
+
+
+def load_network(path: Path) -> ReaderNetwork:
+    network = ReaderNetwork(read_spec(path, ReaderSpec))
+    load_into(network, path)
+    return network.eval()

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from functools import cache
+from functools import cache, lru_cache
 
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
@@ -35,11 +35,12 @@ class WordPrior:
         for gram, count in Counter(text[at : at + 3] for at in range(len(text) - 2)).items():
             for start in range(3 * (gram[1:] != "  ")):
                 self.counts[gram[start:]] += count
+        self._spelling = lru_cache(maxsize=50_000)(self._spelt)
         for gram, count in self.counts.items():
             self.totals[gram[:-1]] += count
             self.kinds[gram[:-1]] += SMOOTHING
 
-    def _spelling(self, word: str) -> float:
+    def _spelt(self, word: str) -> float:
         """Witten-Bell interpolation."""
         text, product = f"  {word} ", 1.0
         for end in range(3, len(text) + 1):

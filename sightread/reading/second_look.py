@@ -18,11 +18,11 @@ class SecondLookReader(CompactReader):
     """Each model rates the other's readings as well as its own, so they err only together."""
 
     def __init__(self, first: CompactReader, vlm: VlmReader, settings: SecondLookSettings) -> None:
-        super().__init__(first.network, first.spec, first.word_prior)
-        self.vlm, self.settings = vlm, settings
+        super().__init__(first.predict, first.spec, first.settings, first.on_gpu)
+        self.vlm, self.second = vlm, settings
 
     def conclude(self, look: Look) -> Reading:
-        reading, (low, high) = super().conclude(look), self.settings.between
+        reading, (low, high) = super().conclude(look), self.second.between
         if reading.text and not look.stacked and low <= reading.confidence < high:
             reading = super().conclude(self.again(look))
             # The calibration is the compact reader's, and the VLM is surer than it is right.
@@ -32,7 +32,7 @@ class SecondLookReader(CompactReader):
     def again(self, look: Look) -> Look:
         photo, ribbon = look.region.photo, look.region.ribbon
         length, height = extent(ribbon)
-        answer, rate = self.vlm.consult(canvas_for(photo, ribbon, self.settings))
+        answer, rate = self.vlm.consult(canvas_for(photo, ribbon, self.second))
         own = extract_text(answer, length / height, self.vlm.granularity)
         every = weighed(look.views, self.spec, self.word_prior, [own])
         kept = [
@@ -42,4 +42,4 @@ class SecondLookReader(CompactReader):
         ]
         few = Candidates([every.spellings[at] for at in kept], every.seen[kept], every.scores[kept])
         opinion = rate([spelling.strip() for spelling in few.spellings])
-        return replace(look, candidates=few.rescored(self.settings.weight * opinion))
+        return replace(look, candidates=few.rescored(self.second.weight * opinion))

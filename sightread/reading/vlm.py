@@ -5,21 +5,22 @@ from typing import Any
 
 import torch
 from peft import PeftModel
-from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForImageTextToText, AutoProcessor
 from transformers.utils import logging as transformers_logging
 
 from sightread.arrays import Array, Pixels
 from sightread.config.models import adapter_folder
 from sightread.config.schema import VlmReaderSettings, VlmSettings
-from sightread.devices import has_bfloat16
+from sightread.devices import has_bfloat16, with_quick_products
 from sightread.errors import SightreadError, first_line
 from sightread.geometry.ribbons import extent
 from sightread.hub import model_folder
 from sightread.reading.answers import extract_text
 from sightread.reading.base import Reading, Region
 from sightread.reading.canvas import canvas_for
+from sightread.reading.chat import Chat
+from sightread.reading.generating import StockAnswers
+from sightread.reading.quick.greedy import QuickAnswers, is_supported
 
 MOST_TOKENS = {"word": 24, "line": 64}
 
@@ -61,44 +62,30 @@ def load_adapter(model: Any, name: str, trainable: bool = False) -> Any:
     return adapted
 
 
-def user_turn(prompt: str) -> dict[str, Any]:
-    return {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": prompt}]}
-
-
-def question(processor: Any, prompt: str) -> str:
-    return str(processor.apply_chat_template([user_turn(prompt)], add_generation_prompt=True))
-
-
-def end_tokens(model: Any, processor: Any) -> list[int]:
-    ends = model.generation_config.eos_token_id or processor.tokenizer.eos_token_id
-    return ends if isinstance(ends, list) else [ends]
-
-
-def answer_tokens(processor: Any, prompt: str, text: str, ends: Sequence[int]) -> Tensor:
-    """The tokens that follow the question in the model's own chat form, up to its end mark."""
-    reply = {"role": "assistant", "content": [{"type": "text", "text": text}]}
-    chat = processor.apply_chat_template([user_turn(prompt), reply])
-    tokens = processor.tokenizer.encode(
-        chat.removeprefix(question(processor, prompt)), add_special_tokens=False
-    )
-    length = next((index for index, token in enumerate(tokens) if token in ends), None)
-    return torch.tensor([*tokens, ends[0]] if length is None else tokens[: length + 1])
-
-
 class VlmReader:
-    def __init__(self, model: Any, processor: Any, settings: VlmSettings, granularity: str) -> None:
-        self.model, self.processor = model, processor
+    def __init__(
+        self, model: Any, processor: Any, settings: VlmSettings, granularity: str, compiled: bool
+    ) -> None:
         self.settings, self.granularity = settings, granularity
         self.batch_size = settings.batch_size if isinstance(settings, VlmReaderSettings) else 1
-        self.question = question(processor, settings.prompt)
-        self.ends = torch.tensor(end_tokens(model, processor))
+        self.chat = Chat(model, processor, settings)
+        self.stock = StockAnswers(model, self.chat)
+        self.answers = (
+            QuickAnswers(model, self.chat, compiled) if is_supported(model) else self.stock
+        )
 
     @classmethod
-    def load(cls, settings: VlmSettings, granularity: str, device: torch.device) -> "VlmReader":
+    def load(
+        cls, settings: VlmSettings, granularity: str, device: torch.device, compiled: bool = False
+    ) -> "VlmReader":
         model, processor = load_vlm(settings.model, device, isinstance(settings, VlmReaderSettings))
         if settings.adapter:
             model = load_adapter(model, settings.adapter).merge_and_unload()
-        return cls(model, processor, settings, granularity)
+        return cls(with_quick_products(model), processor, settings, granularity, compiled)
+
+    def reads(self, script: str) -> bool:
+        """Only its answer can tell."""
+        return True
 
     def read(self, regions: Sequence[Region]) -> list[Reading]:
         readings = []
@@ -117,69 +104,9 @@ class VlmReader:
 
     def answer(self, pictures: Sequence[Pixels]) -> list[tuple[str, float]]:
         """Greedy answers with their probabilities. One that does not end is empty."""
-        return self._generate(pictures)[0]
+        return list(map(self.chat.text, self.answers(pictures, MOST_TOKENS[self.granularity])))
 
     def consult(self, picture: Pixels) -> tuple[str, Callable[[Sequence[str]], Array]]:
-        """The answer, and a function to call once for the log probabilities of other answers.
-
-        That goes on from the attention cache, since the picture is most of the cost.
-        """
-        [(answer, _)], asked, generated = self._generate([picture])
-        name = "cache" if "cache" in generated else "past_key_values"  # by transformers' version
-        cache = generated[name]
-
-        @torch.inference_mode()
-        def rate(texts: Sequence[str]) -> Array:
-            ends, prompt = self.ends.tolist(), self.settings.prompt
-            rows = [answer_tokens(self.processor, prompt, text, ends) for text in texts]
-            wanted = pad_sequence(rows, True, ends[0]).to(asked.device)
-            cache.crop(asked.shape[1] - 1 - cache.get_seq_length())
-            cache.batch_repeat_interleave(len(texts))
-            given = torch.cat([asked[:, -1:].expand(len(texts), 1), wanted[:, :-1]], 1)
-            logits = self.model(input_ids=given, **{name: cache}).logits
-            each = logits.float().log_softmax(-1).gather(2, wanted[..., None])[..., 0].cpu()
-            return torch.stack(
-                [one[: len(row)].sum() for one, row in zip(each, rows, strict=True)]
-            ).numpy()
-
-        return answer, rate
-
-    @torch.inference_mode()
-    def _generate(self, pictures: Sequence[Pixels]) -> tuple[list[tuple[str, float]], Tensor, Any]:
-        """With the answers come the question's tokens and all that `generate` gave."""
-        inputs = self.processor(
-            text=[self.question] * len(pictures),
-            images=[[torch.tensor(picture).permute(2, 0, 1)] for picture in pictures],
-            padding=True,
-            return_tensors="pt",
-        ).to(self.model.device, self.model.dtype)
-        certainties = []
-
-        def note_certainty(tokens: Tensor, logits: Tensor) -> Tensor:
-            certainties.append(logits.float().softmax(-1).amax(-1))
-            return logits
-
-        generated = self.model.generate(
-            **inputs,
-            do_sample=False,
-            num_beams=1,
-            repetition_penalty=1.0,
-            max_new_tokens=MOST_TOKENS[self.granularity],
-            eos_token_id=self.ends.tolist(),
-            pad_token_id=self.processor.tokenizer.pad_token_id,
-            logits_processor=[note_certainty],
-            use_cache=True,
-            return_dict_in_generate=True,
-        )
-        answers = []
-        steps = torch.stack(certainties, dim=1).cpu()
-        for tokens, certainty in zip(
-            generated.sequences[:, -steps.shape[1] :].cpu(), steps, strict=True
-        ):
-            ends = torch.isin(tokens, self.ends).nonzero()
-            length = int(ends[0]) if len(ends) else 0
-            text = self.processor.tokenizer.decode(tokens[:length], skip_special_tokens=True)
-            # Whether to end with a full stop is a doubt about manners, not about the text.
-            counted = length - text.endswith(".") if length else 1
-            answers.append((text, float(certainty[:counted].prod())))
-        return answers, inputs["input_ids"], generated
+        """The answer, and a function to call once for the log probabilities of other answers."""
+        tokens, rate = self.stock.consult(picture, MOST_TOKENS[self.granularity])
+        return self.chat.text(tokens)[0], rate

@@ -4,11 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from sightread.arrays import Array
-from sightread.reading.ctc import best_path, likeliest, text_log_probabilities
+from sightread.reading.ctc import best_path, likeliest, text_probabilities
 from sightread.reading.prior import latin_prior
 from sightread.reading.spec import STACKED, ReaderSpec
 
@@ -50,20 +48,19 @@ class Candidates:
         return float(1 / (1 + np.exp(-np.dot(calibration, self.signs))))
 
 
-def _seen(views: Sequence[Tensor], spellings: list[str], spec: ReaderSpec) -> Array:
+def _seen(views: Sequence[Array], spellings: list[str], spec: ReaderSpec) -> Array:
     classes = [spec.encode(spelling) for spelling in spellings]
-    each = [text_log_probabilities(view.expand(len(classes), -1, -1), classes) for view in views]
-    return torch.stack(each).double().exp().mean(0).numpy()
+    return np.mean([text_probabilities(view, classes) for view in views], axis=0)
 
 
-def at_a_glance(view: Tensor, spec: ReaderSpec) -> Candidates:
+def at_a_glance(view: Array, spec: ReaderSpec) -> Candidates:
     """The best path alone."""
     spellings = [spec.decode(best_path(view))]
     return Candidates(spellings, _seen([view], spellings, spec), np.zeros(1))
 
 
 def weighed(
-    views: Sequence[Tensor], spec: ReaderSpec, prior_weight: float, offered: Iterable[str] = ()
+    views: Sequence[Array], spec: ReaderSpec, prior_weight: float, offered: Iterable[str] = ()
 ) -> Candidates:
     """Each view's likeliest spellings, the common words near them, and any that are `offered`."""
     prior, beams = latin_prior(), [list(map(spec.decode, likeliest(view))) for view in views]

@@ -72,4 +72,6 @@ def screen(materials: Materials, size: float, dice: Dice, rows: int) -> list[Lin
 
 
 def any_document(materials: Materials, size: float, dice: Dice, rows: int) -> list[Line]:
-    return dice.choice((layouts.page, layouts.page, receipt, screen))(materials, size, dice, rows)
+    """Receipts and screens are in Latin letters alone."""
+    kinds = (layouts.page,) if materials.writings else (layouts.page, layouts.page, receipt, screen)
+    return dice.choice(kinds)(materials, size, dice, rows)

@@ -1,5 +1,6 @@
 """Fonts, and the glyph pictures that they draw."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from io import BytesIO
@@ -21,6 +22,18 @@ ORNAMENTS = "".join(
 )
 # Chinese and Japanese, drawn as text that a Latin reader must decline to read.
 FOREIGN = "".join(map(chr, [*range(0x30A1, 0x30F0), *range(0x4E50, 0x9000, 13)]))
+# The letter whose height stands for that of capitals.
+YARDSTICKS = {
+    "Latin": "H",
+    "Arabic": "ل",
+    "Bangla": "ক",
+    "Hindi": "क",
+    "Chinese": "国",
+    "Japanese": "国",
+    "Korean": "한",
+}
+# Scripts whose letters join or change places, with OpenType's names for a font's rules for that.
+SHAPED = {"Arabic": {"arab"}, "Bangla": {"beng", "bng2"}, "Hindi": {"deva", "dev2"}}
 
 
 @dataclass(frozen=True)
@@ -35,14 +48,22 @@ class Glyph:
 
 @dataclass(frozen=True, eq=False)
 class Font:
+    """A font file, as used for one script."""
+
     file: bytes
     characters: frozenset[str]
+    shapes: frozenset[str] = frozenset()  # the scripts that it has rules for
+    script: str = "Latin"
 
     @classmethod
-    def from_bytes(cls, file: bytes) -> "Font":
-        mapped = TTFont(BytesIO(file), lazy=True).getBestCmap() or {}
-        drawn = (c for c in LATIN + ORNAMENTS + FOREIGN if ord(c) in mapped)
-        return cls(file, frozenset(drawn))
+    def from_bytes(cls, file: bytes, more: Iterable[str] = ()) -> "Font":
+        """It notes which of Latin's characters it has, and of any `more`."""
+        font = TTFont(BytesIO(file), lazy=True, fontNumber=0)
+        mapped = font.getBestCmap() or {}
+        drawn = (c for c in (*LATIN, *ORNAMENTS, *FOREIGN, *more) if ord(c) in mapped)
+        rules = font["GSUB"].table.ScriptList if more and "GSUB" in font else None
+        tags = {record.ScriptTag for record in rules.ScriptRecord} if rules else set()
+        return cls(file, frozenset(drawn), frozenset(one for one in SHAPED if SHAPED[one] & tags))
 
     @classmethod
     def built_in(cls) -> "Font":
@@ -52,31 +73,54 @@ class Font:
         return cls.from_bytes(face.font_bytes)
 
     def draws(self, text: str) -> bool:
-        return self.characters.issuperset(text.replace(" ", ""))
+        mapped = self.characters.issuperset(text.replace(" ", ""))
+        if self.script == "Latin" or self.script in SHAPED:
+            return mapped
+        # Fonts of thousands of characters often map some to blanks.
+        return mapped and all(glyph(self, 24, character).ink.any() for character in text)
 
 
-def load_fonts(folders: list[Path]) -> list[Font]:
-    paths = (path for folder in folders for path in sorted(folder.rglob("*.[oOtT][tT][fF]")))
-    return [Font.from_bytes(path.read_bytes()) for path in paths if path.is_file()]
+def load_fonts(folders: list[Path], more: frozenset[str] = frozenset()) -> list[Font]:
+    """Collections, which are large and nearly all East Asian, are read only for `more` letters."""
+    pattern = "*.[oOtT][tT][fFcC]" if more else "*.[oOtT][tT][fF]"
+    paths = (path for folder in folders for path in sorted(folder.rglob(pattern)))
+    return [Font.from_bytes(path.read_bytes(), more) for path in paths if path.is_file()]
 
 
 @lru_cache(maxsize=4096)
 def _face(font: Font, capital_height: int) -> ImageFont.FreeTypeFont:
     """The font at the size where its capitals are so many pixels high: nominal sizes vary."""
+    layout = ImageFont.Layout.RAQM if font.script in SHAPED else ImageFont.Layout.BASIC
 
     def sized(size: float) -> ImageFont.FreeTypeFont:
-        return ImageFont.truetype(BytesIO(font.file), size, layout_engine=ImageFont.Layout.BASIC)
+        return ImageFont.truetype(BytesIO(font.file), size, layout_engine=layout)
 
-    height = -sized(100).getbbox("H", anchor="ls")[1] if font.draws("H") else 70
+    letter = YARDSTICKS[font.script]
+    height = -sized(100).getbbox(letter, anchor="ls")[1] if letter in font.characters else 70
     return sized(100 * capital_height / min(max(height, 35), 130))
 
 
-@lru_cache(maxsize=200_000)
-def glyph(font: Font, capital_height: int, character: str) -> Glyph:
+def shaped(font: Font, capital_height: int, text: str) -> Glyph:
+    """Any text as one glyph."""
     face = _face(font, capital_height)
-    left, top, right, bottom = map(int, face.getbbox(character, anchor="ls"))
+    left, top, right, bottom = map(int, face.getbbox(text, anchor="ls"))
     canvas = Image.new("L", (max(right - left, 1), max(bottom - top, 1)))
-    ImageDraw.Draw(canvas).text((-left, -top), character, 255, face, anchor="ls")
+    ImageDraw.Draw(canvas).text((-left, -top), text, 255, face, anchor="ls")
     x, y, width, height = cv2.boundingRect(ink := np.asarray(canvas))
     ink = ink[y : y + max(height, 1), x : x + max(width, 1)]
-    return Glyph(ink, left + x, top + y, face.getlength(character))
+    return Glyph(ink, left + x, top + y, face.getlength(text))
+
+
+glyph = lru_cache(maxsize=200_000)(shaped)
+
+
+def pieces(font: Font, capital_height: int, word: str) -> list[Glyph]:
+    """From left to right. A shaped word comes in slices that overlap, so that it can bend."""
+    if font.script not in SHAPED:
+        return [glyph(font, capital_height, character) for character in word]
+    whole, step = shaped(font, capital_height, word), capital_height // 3
+    slices = []
+    for start in range(0, whole.ink.shape[1], step):
+        ink = whole.ink[:, start : start + step + capital_height // 8]
+        slices.append(Glyph(ink, 0, whole.top, min(step, ink.shape[1])))
+    return slices

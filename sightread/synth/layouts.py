@@ -10,8 +10,9 @@ import numpy as np
 from sightread.arrays import Points
 from sightread.datasets.scenes import Label
 from sightread.geometry.ribbons import edges
+from sightread.scripts import RIGHT_TO_LEFT
 from sightread.synth.dice import Dice
-from sightread.synth.fonts import FOREIGN, ORNAMENTS, Font
+from sightread.synth.fonts import FOREIGN, ORNAMENTS, SHAPED, Font
 from sightread.synth.lettering import Line, Path, Run, Typeface, draw_line, draw_stacked, set_flat
 from sightread.synth.materials import Materials
 from sightread.synth.wording import phrase
@@ -21,7 +22,7 @@ LETTER_SPACINGS = {(-0.1, 0): 16, (0, 0.08): 54, (0.08, 0.35): 17, (0.35, 1): 9,
 
 def _typeface(font: Font, size: float, dice: Dice) -> Typeface:
     spacing = dice.choices(list(LETTER_SPACINGS), list(LETTER_SPACINGS.values()))[0]
-    return Typeface(
+    face = Typeface(
         font,
         size,
         stretch=dice.scale(0.58, 1.4) if dice.chance(0.45) else 1,
@@ -31,6 +32,14 @@ def _typeface(font: Font, size: float, dice: Dice) -> Typeface:
         bounce=dice.uniform(0.03, 0.14) if dice.chance(0.05) else 0,
         unevenness=dice.uniform(0.1, 0.35) if dice.chance(0.06) else 0,
     )
+    if font.script in SHAPED:  # its letters must stay joined
+        return replace(face, letter_spacing=0, bounce=0, unevenness=0)
+    return face
+
+
+def _overhang(face: Typeface) -> float:
+    """The more room that a line needs for the marks above and below its letters."""
+    return face.size * (0.6 if face.font.script in SHAPED else 0)
 
 
 def drawable(words: list[str], font: Font, dice: Dice) -> list[str]:
@@ -40,9 +49,17 @@ def drawable(words: list[str], font: Font, dice: Dice) -> list[str]:
     return [word for word in kept if word] or ["".join(dice.choices(letters, k=4))]
 
 
+def _words(
+    materials: Materials, font: Font, count: int, dice: Dice, prose: bool = False
+) -> list[str]:
+    if font.script != "Latin":
+        return materials.words_in(font, count, dice)
+    return drawable(phrase(materials.words, count, dice, prose), font, dice)
+
+
 def _set(materials: Materials, face: Typeface, dice: Dice, most: int = 3) -> tuple[Run, float]:
     count = min(dice.choice((1, 1, 1, 2, 2, 2, 3, 3, 4)), most)
-    words = drawable(phrase(materials.words, count, dice), face.font, dice)
+    words = _words(materials, face.font, count, dice)
     initial = dice.uniform(1.15, 1.55) if words[0][0].isupper() and dice.chance(0.08) else 1
     return set_flat(words, replace(face, initial=initial))
 
@@ -63,11 +80,12 @@ def block(materials: Materials, size: float, dice: Dice, curved: bool = False) -
     align, path, y = 0 if curved else dice.choice((0, 0, 0.5)), Path(), 0.0
     for index in range(dice.choice((1, 1, 2, 2, 3) if curved else (1, 1, 2, 2, 2, 3, 3, 4))):
         if index:
-            above = face.size
+            above, overhang = face.size, _overhang(face)
             if dice.chance(0.55):
-                font = materials.font(dice) if dice.chance(0.6) else face.font
+                font = materials.font(dice, face.font) if dice.chance(0.6) else face.font
                 face = _typeface(font, size * dice.uniform(0.5, 1.25), dice)
             step = (above + face.size) / 2 + min(above, face.size) * dice.scale(0.22, 1)
+            step += (overhang + _overhang(face)) / 2
             y += step
             if path.curvature:
                 radius = 1 / path.curvature - step
@@ -108,6 +126,10 @@ def seal(materials: Materials, size: float, dice: Dice) -> list[Line]:
 
 def column(materials: Materials, size: float, dice: Dice) -> list[Line]:
     face = _typeface(materials.font(dice), size, dice)
+    if face.font.script in SHAPED:
+        return []
+    if face.font.script != "Latin":
+        return [draw_stacked(materials.words_in(face.font, 1, dice)[0], face)]
     word = dice.choice(materials.words)[:9]
     words = drawable([word.upper() if dice.chance(0.9) else word], face.font, dice)
     return [draw_stacked(words[0], face)]
@@ -117,10 +139,12 @@ def page(materials: Materials, size: float, dice: Dice, rows: int) -> list[Line]
     """Running text, as on a notice, a receipt or a screen."""
     face = Typeface(materials.font(dice), size, word_spacing=dice.uniform(0.33, 0.85))
     leading, count, lines = size * dice.uniform(1.5, 2.4), dice.randint(3, 7), []
+    leading += _overhang(face)
     for row in range(rows):
-        words = phrase(materials.words, dice.randint(count - 2, count), dice, prose=True)
-        run, width = set_flat(drawable(words, face.font, dice), face)
-        lines.append(draw_line(run, width, face, Path()).moved(width / 2, row * leading))
+        words = _words(materials, face.font, dice.randint(count - 2, count), dice, prose=True)
+        run, width = set_flat(words, face)
+        middle = -width / 2 if face.font.script == RIGHT_TO_LEFT else width / 2
+        lines.append(draw_line(run, width, face, Path()).moved(middle, row * leading))
     return lines
 
 

@@ -9,7 +9,8 @@ import numpy as np
 from sightread.arrays import Array
 from sightread.datasets.scenes import Label
 from sightread.geometry.ribbons import from_edges, pad
-from sightread.synth.fonts import Font, Glyph, glyph
+from sightread.scripts import RIGHT_TO_LEFT
+from sightread.synth.fonts import Font, Glyph, pieces
 
 GLYPH_SIZES = (24, 48, 128)
 LABEL_MARGIN = 0.13  # in capital heights: people draw a little outside the ink
@@ -28,6 +29,13 @@ class Typeface:
     initial: float = 1  # how much larger a word's first letter is than the others
     bounce: float = 0  # how far letters stray from the baseline
     unevenness: float = 0  # how much smaller some letters are than others, as in a logo
+
+    @property
+    def drawn_at(self) -> int:
+        return next((size for size in GLYPH_SIZES if size * 1.15 >= self.size), GLYPH_SIZES[-1])
+
+    def glyphs(self, word: str) -> list[Glyph]:
+        return pieces(self.font, self.drawn_at, word)
 
 
 @dataclass(frozen=True)
@@ -86,9 +94,8 @@ class Line:
 Run = list[tuple[str, list[Letter]]]
 
 
-def _letter(character: str, face: Typeface, pen: float) -> tuple[Letter, float]:
-    drawn_at = next((size for size in GLYPH_SIZES if size * 1.15 >= face.size), GLYPH_SIZES[-1])
-    shape, tall = glyph(face.font, drawn_at, character), face.size / drawn_at
+def _letter(shape: Glyph, face: Typeface, pen: float) -> tuple[Letter, float]:
+    tall = face.size / face.drawn_at
     wide, (rows, columns) = tall * face.stretch, shape.ink.shape
     top = shape.top * tall + face.size / 2
     letter = Letter(shape, pen + shape.left * wide, top, columns * wide, rows * tall)
@@ -103,10 +110,10 @@ def _shrunk(letter: Letter, pen: float, baseline: float, factor: float) -> Lette
 def set_flat(words: list[str], face: Typeface) -> tuple[Run, float]:
     """The letters of each word, and the width of the line."""
     run, pen, end = [], 0.0, 0.0
-    for word in words:
+    for word in reversed(words) if face.font.script == RIGHT_TO_LEFT else words:
         letters = []
-        for index, character in enumerate(word):
-            letter, advance = _letter(character, face, pen)
+        for index, shape in enumerate(face.glyphs(word)):
+            letter, advance = _letter(shape, face, pen)
             if face.initial != 1 and index:
                 letter = _shrunk(letter, pen, face.size / 2, 1 / face.initial)
                 advance /= face.initial
@@ -177,8 +184,8 @@ def draw_line(run: Run, width: float, face: Typeface, path: Path) -> Line:
 def draw_stacked(word: str, face: Typeface) -> Line:
     """Upright letters, one under another."""
     letters, y = [], 0.0
-    for character in word:
-        letter, _ = _letter(character, face, 0)
+    for shape in face.glyphs(word):
+        letter, _ = _letter(shape, face, 0)
         letters.append(Letter(letter.glyph, -letter.width / 2, y, letter.width, letter.height))
         y += letter.height + (0.2 + max(face.letter_spacing, 0) / 2) * face.size
     half = max(0.35 * face.size, *(letter.width / 2 for letter in letters))

@@ -1,64 +1,143 @@
 """What synthetic photos are made from: fonts, words and backgrounds."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
+
+from PIL import features
 
 from sightread.arrays import Pixels
 from sightread.errors import UsageError
 from sightread.images import load_photos
+from sightread.scripts import script_of
 from sightread.sources import Folder
 from sightread.synth.dice import Dice
-from sightread.synth.fonts import FOREIGN, ORNAMENTS, Font, glyph, load_fonts
+from sightread.synth.fonts import FOREIGN, ORNAMENTS, SHAPED, YARDSTICKS, Font, glyph, load_fonts
 from sightread.textfiles import read_text
 
-COMMON_WORDS = Path(__file__).with_name("common_words.txt").read_text("utf-8").split()
+BUILT_IN_WORDS = {
+    script: (Path(__file__).parent / f"words/{script}.txt").read_text("utf-8").split()
+    for script in YARDSTICKS
+}
+COMMON_WORDS = BUILT_IN_WORDS["Latin"]
 SYSTEM_FONTS = (
     "/usr/share/fonts",
     "~/.local/share/fonts",
     "/System/Library/Fonts/Supplemental",
     "C:/Windows/Fonts",
 )
+COVERAGE = 0.9  # of a script's built-in words, which a font must draw to be used for it
+
+
+@dataclass(frozen=True)
+class Writing:
+    fonts: Sequence[Font]
+    words: Sequence[str]
+
+
+def scripts_named(names: str) -> list[str]:
+    """From `all`, or names with commas between."""
+    asked = [name.strip().title() for name in names.split(",") if name.strip()]
+    if asked == ["All"]:
+        return list(YARDSTICKS)
+    if not asked or not YARDSTICKS.keys() >= set(asked):
+        raise UsageError(f"Scripts are `all`, or some of {', '.join(YARDSTICKS)}; not '{names}'.")
+    return list(dict.fromkeys(asked))
+
+
+def fonts_for(script: str, found: Sequence[Font]) -> list[Font]:
+    words = BUILT_IN_WORDS[script]
+    return [
+        replace(font, script=script)
+        for font in found
+        if (script not in SHAPED or script in font.shapes)
+        and sum(map(font.characters.issuperset, words)) >= COVERAGE * len(words)
+    ]
+
+
+def _writing(script: str, found: Sequence[Font], words: Sequence[str]) -> Writing:
+    if script in SHAPED and not features.check("raqm"):
+        raise UsageError(f"Pillow cannot shape {script} without FriBiDi. Install libfribidi.")
+    if not (fonts := fonts_for(script, found)):
+        raise UsageError(f"No font draws {script}. Install Noto's fonts, or name a folder of some.")
+    return Writing(fonts, words)
+
+
+def _by_script(path: Path | None, scripts: Sequence[str]) -> dict[str, list[str]]:
+    """A script that the file has no words of takes the built-in ones."""
+    given = defaultdict(list)
+    for word in read_text(path).split() if path else ():
+        script = "Latin" if word.isascii() else script_of(word)
+        given[script if script in YARDSTICKS else "Latin"].append(word)
+    if path and not any(given[script] for script in scripts):
+        raise UsageError(f"{path} holds no words in {' or '.join(scripts)}.")
+    return {script: given[script] or BUILT_IN_WORDS[script] for script in ("Latin", *scripts)}
 
 
 @dataclass(frozen=True)
 class Materials:
+    """`fonts` and `words` are Latin."""
+
     fonts: Sequence[Font]
     ornament_fonts: Sequence[Font]
     foreign_fonts: Sequence[Font]
     words: Sequence[str]
     backgrounds: Sequence[Pixels]
+    writings: Mapping[str, Writing] = field(default_factory=dict)  # unless all text is Latin
 
     @classmethod
     def load(
-        cls, fonts: Path | None = None, words: Path | None = None, backgrounds: Path | None = None
+        cls,
+        fonts: Path | None = None,
+        words: Path | None = None,
+        backgrounds: Path | None = None,
+        scripts: Sequence[str] = ("Latin",),
     ) -> "Materials":
         """Without arguments: the machine's fonts, a short word list and generated textures."""
+        listed, others = _by_script(words, scripts), [one for one in scripts if one != "Latin"]
+        more = frozenset("".join(w for one in others for w in listed[one] + BUILT_IN_WORDS[one]))
         if fonts is None:
-            found = load_fonts([Path(folder).expanduser() for folder in SYSTEM_FONTS])
+            found = load_fonts([Path(folder).expanduser() for folder in SYSTEM_FONTS], more)
             found.append(Font.built_in())
         else:
-            found = load_fonts([fonts])
+            found = load_fonts([fonts], more)
         latin = [font for font in found if font.draws("AEHQZ")]
         if not latin:
             raise UsageError(f"{fonts} holds no .ttf or .otf font with Latin letters.")
-        vocabulary = read_text(words).split() if words else COMMON_WORDS
-        if not vocabulary:
-            raise UsageError(f"{words} holds no words.")
+        writings = {one: _writing(one, found, listed[one]) for one in others}
+        if others and "Latin" in scripts:
+            writings["Latin"] = Writing(latin, listed["Latin"])
         photos = (
             [backgrounds / name for name in Folder.open(backgrounds).photos()]
             if backgrounds
             else []
         )
+        foreign = [font for font in found if len(font.characters.intersection(FOREIGN)) > 50]
         return cls(
             latin,
             [font for font in found if len(font.characters.intersection(ORNAMENTS)) > 50],
-            [font for font in found if len(font.characters.intersection(FOREIGN)) > 50],
-            vocabulary,
+            [] if others else foreign,
+            listed["Latin"],
             load_photos(photos),
+            writings,
         )
 
-    def font(self, dice: Dice) -> Font:
-        """Signs are bolder than the average font, so the boldest of a few is taken."""
-        few = dice.choices(self.fonts, k=dice.choice((1, 2, 2, 3)))
-        return max(few, key=lambda font: glyph(font, 24, "H").ink.mean())
+    def font(self, dice: Dice, beside: Font | None = None) -> Font:
+        """Signs are bolder than the average font, so the boldest of a few is taken.
+
+        A line `beside` another is more often in that one's script.
+        """
+        fonts = self.fonts
+        if self.writings:
+            script = beside.script if beside and dice.chance(0.5) else dice.choice([*self.writings])
+            fonts = self.writings[script].fonts
+        few = dice.choices(fonts, k=dice.choice((1, 2, 2, 3)))
+        return max(few, key=lambda font: glyph(font, 24, YARDSTICKS[font.script]).ink.mean())
+
+    def words_in(self, font: Font, count: int, dice: Dice) -> list[str]:
+        """Real words of a script other than Latin, all of which the font can draw."""
+        words = dice.choices(self.writings[font.script].words, k=4 * count)
+        spare = BUILT_IN_WORDS[font.script]
+        return list(islice(filter(font.draws, words + dice.sample(spare, len(spare))), count))

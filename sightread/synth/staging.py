@@ -8,6 +8,7 @@ import numpy as np
 from sightread.arrays import Array, Pixels
 from sightread.datasets.scenes import Label, Scene
 from sightread.geometry.ribbons import extent
+from sightread.scripts import scripts_in
 from sightread.synth import layouts
 from sightread.synth.camera import blurred, photographed
 from sightread.synth.dice import Dice
@@ -20,6 +21,11 @@ from sightread.synth.wrapping import wrapped
 
 SMALLEST_DRAWN = 20  # smaller capitals are drawn at this height and then scaled down
 SMALLEST_LEGIBLE = 6.5  # label height in pixels
+FINER_STROKES = 1.8  # how many times higher other scripts must be than Latin, to be legible
+
+
+def _is_fine(labels: list[Label]) -> bool:
+    return any(scripts_in(label.text or "") - {"Latin"} for label in labels)
 
 
 def _corners(width: float, height: float) -> Array:
@@ -130,6 +136,8 @@ class Stage:
     def add(self, lines: list[Line], size: float, printed: bool = False) -> None:
         """Paint the lines and place them with capitals `size` high, or smaller to fit."""
         dice, (rows, columns) = self.dice, self.taken.shape
+        if _is_fine(lines[0].labels):
+            size = max(size, SMALLEST_LEGIBLE * FINER_STROKES)
         degrees = dice.choice((0, 0, dice.gauss(0, 3))) if printed else _any_angle(dice)
         low = np.min([(line.x, line.y) for line in lines], axis=0)
         high = np.max([np.add((line.x, line.y), line.ink.shape[::-1]) for line in lines], axis=0)
@@ -165,7 +173,8 @@ class Stage:
         polygon = label.polygon + (x, y)
         cell = np.round(polygon + 0.3 * (polygon.mean(axis=0) - polygon)).astype(int)
         inside = (cell >= 0).all() and (cell < self.taken.shape[::-1]).all()
-        legible = inside and min(extent(polygon)) >= 3 and extent(polygon)[1] >= SMALLEST_LEGIBLE
+        least = SMALLEST_LEGIBLE * (FINER_STROKES if _is_fine([label]) else 1)
+        legible = inside and min(extent(polygon)) >= 3 and extent(polygon)[1] >= least
         return Label(polygon, label.text if legible else None)
 
     def add_sign(self, size: float) -> None:

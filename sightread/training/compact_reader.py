@@ -2,21 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from sightread.arrays import Pixels
 from sightread.augmentation.colour import jitter_photo
 from sightread.config.loading import READER_FILE
 from sightread.config.schema import Config
 from sightread.config.training import CompactSchedule
+from sightread.devices import placed
 from sightread.encoders.ensemble import as_batch
 from sightread.evaluation.scores import same_text
 from sightread.reading.base import Region
 from sightread.reading.compact import CompactReader
-from sightread.reading.ctc import text_log_probabilities
-from sightread.reading.network import ReaderNetwork
+from sightread.reading.network import ReaderNetwork, load_network
 from sightread.reading.spec import STACKED, ReaderSpec
 from sightread.synth.dice import Dice
 from sightread.synth.materials import Materials
@@ -24,21 +26,19 @@ from sightread.training.engines import DataParallel, Engine
 from sightread.training.strips import Word, synthetic_words, training_strip
 from sightread.training.task import Export, Task
 from sightread.training.team import Team
+from sightread.weights.files import read_spec
 from sightread.weights.tensors import weights_file
 
 OUTLET_RATE = 10  # times the learning rate: a new character's weights start from nothing
 
 
-def with_characters(
-    reader: CompactReader, words: Sequence[Word]
-) -> tuple[ReaderNetwork, ReaderSpec]:
+def with_characters(weights: Path, words: Sequence[Word]) -> tuple[ReaderNetwork, ReaderSpec]:
     """The reader with a class for every character of the words. It reads the old ones as before."""
-    new = sorted(
-        {character for word in words for character in word.text} - set(reader.spec.alphabet)
-    )
+    old = read_spec(weights, ReaderSpec)
+    new = sorted({character for word in words for character in word.text} - set(old.alphabet))
     # The calibration will not fit the weights that training makes.
-    spec = reader.spec.replace(alphabet=reader.spec.alphabet + "".join(new), calibration=None)
-    state, network = reader.network.state_dict(), ReaderNetwork(spec)
+    spec = old.replace(alphabet=old.alphabet + "".join(new), calibration=None)
+    state, network = load_network(weights).state_dict(), ReaderNetwork(spec)
     for name in ("outlet.1.weight", "outlet.1.bias"):
         typical = state[name][1:].mean(0, keepdim=True)
         state[name] = torch.cat([state[name], *[typical] * len(new)])
@@ -62,7 +62,7 @@ class CompactReaderTask(Task[tuple[Pixels, str]]):
     ) -> None:
         super().__init__(config, config.training.compact_reader, team)
         (network, self.spec), (self.words, self.held_out), self.materials = reader, words, materials
-        self.network = network.to(team.device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+        self.network = placed(network, team.device).eval()
 
     def engine(self) -> Engine:
         body = nn.ModuleList(
@@ -87,8 +87,15 @@ class CompactReaderTask(Task[tuple[Pixels, str]]):
         """B × 3 × H × W from 0 to 1, and what they say."""
         with self.mixed_precision():
             predicted = self.network(strips)
-        classes = [self.spec.encode(text) for text in texts]
-        return -text_log_probabilities(predicted, classes, impossible_is_zero=True).sum()
+        classes = torch.tensor(self.spec.encode("".join(texts)), dtype=torch.long)
+        return functional.ctc_loss(
+            predicted.transpose(0, 1),
+            classes.to(predicted.device, non_blocking=True),
+            torch.full((len(texts),), predicted.shape[1]),
+            torch.tensor([len(text) for text in texts]),
+            reduction="sum",
+            zero_infinity=True,
+        )
 
     def loss(self, samples: Sequence[tuple[Pixels, str]]) -> Tensor:
         by_width = defaultdict(list)
@@ -104,7 +111,7 @@ class CompactReaderTask(Task[tuple[Pixels, str]]):
 
     def validate(self) -> float:
         was_training, own = self.network.training, self.held_out[self.team.rank :: self.team.size]
-        reader, right = CompactReader(self.network.eval(), self.spec), 0
+        reader, right = CompactReader(self.network.eval().predict, self.spec), 0
         for start in range(0, len(own), 512):
             words = own[start : start + 512]
             readings = reader.read_as_given([Region(word.photo, word.ribbon) for word in words])

@@ -74,8 +74,9 @@ class JointTask(Task[tuple[int, View]]):
 
     def loss(self, samples: Sequence[tuple[int, View]]) -> Tensor:
         views = [view for _, view in samples]
-        logits = self.detector.logits(views)
-        return self.detector.loss_of(logits, views) + self.recognition_loss(logits, samples)
+        logits = self.detector.logits(self.detector.maps(views))
+        detection = self.detector.loss_of(logits, self.detector.targets(views))
+        return detection + self.recognition_loss(logits, samples)
 
     def recognition_loss(self, logits: Tensor, samples: Sequence[tuple[int, View]]) -> Tensor:
         """From one word of each of the step's first few photos, scaled as a sum over the batch."""
@@ -106,7 +107,12 @@ class JointTask(Task[tuple[int, View]]):
         chosen = Dice(number).sample(pairs, min(len(pairs), 1))
         return [
             (
-                soft_canvas(view, seen.polygon, probabilities[-1], self.lora.settings),
+                soft_canvas(
+                    view,
+                    seen.polygon,
+                    probabilities[self.detector.spec.kernels - 1],
+                    self.lora.settings,
+                ),
                 true.text or "",
             )
             for true, seen in chosen

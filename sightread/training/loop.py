@@ -16,6 +16,7 @@ from sightread.training.task import Task
 
 # From the first step to do, each step's losses. They are computed as they are drawn.
 Steps = Callable[[int], Iterator[Iterable[Tensor]]]
+STAIRS = 11  # SAViL-Det divides its rate by ten after every ten of its 110 epochs
 
 
 def rate(step: int, steps: int, schedule: Schedule) -> float:
@@ -25,6 +26,8 @@ def rate(step: int, steps: int, schedule: Schedule) -> float:
         return (step + 1) / warm_up
     if schedule.decay == "linear":
         return min((1 - step / steps) / 0.7, 1)
+    if schedule.decay == "steps":
+        return 0.1 ** (step * STAIRS // steps)
     return (1 + math.cos(math.pi * (step - warm_up) / (steps - warm_up))) / 2
 
 

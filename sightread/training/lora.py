@@ -14,7 +14,8 @@ from torch.nn.utils.rnn import pad_sequence
 from sightread.config.loading import ADAPTER_FOLDER
 from sightread.config.schema import VlmSettings
 from sightread.config.training import LoraSchedule
-from sightread.reading.vlm import answer_tokens, end_tokens, load_adapter, load_vlm, question
+from sightread.reading.chat import Chat
+from sightread.reading.vlm import load_adapter, load_vlm
 from sightread.training.spotter_folder import ADAPTER_FILES, adapter_key
 from sightread.training.task import Export
 
@@ -36,37 +37,23 @@ def with_new_adapter(model: Any, schedule: LoraSchedule) -> Any:
 
 class Lora:
     def __init__(self, settings: VlmSettings, schedule: LoraSchedule, device: torch.device) -> None:
-        model, self.processor = load_vlm(settings.model, device)
-        self.ends, self.settings, self.device = end_tokens(model, self.processor), settings, device
+        model, processor = load_vlm(settings.model, device)
+        self.chat, self.settings, self.device = Chat(model, processor, settings), settings, device
         if settings.adapter:
             self.model = load_adapter(model, settings.adapter, trainable=True).train()
         else:
             self.model = with_new_adapter(model, schedule).train()
         self.forward = self.model  # DeepSpeed puts its engine here
-        self.question = question(self.processor, settings.prompt)
 
     def score(self, pictures: Sequence[Tensor], texts: Sequence[str]) -> tuple[Tensor, Tensor]:
         """Each answer's mean loss, and whether greedy decoding would give exactly that answer.
 
         Pictures are 3 × size × size from 0 to 255. If they carry gradients, the loss reaches them.
         """
-        inputs = dict(
-            self.processor(
-                text=[self.question] * len(texts),
-                images=[[one] for one in pictures],
-                return_tensors="pt",
-            )
-        )
-        answers = pad_sequence(
-            [
-                answer_tokens(self.processor, self.settings.prompt, text, self.ends)
-                for text in texts
-            ],
-            True,
-            IGNORED,
-        )
+        inputs = dict(self.chat.inputs(pictures))
+        answers = pad_sequence([self.chat.answer(text) for text in texts], True, IGNORED)
         present, asked = answers != IGNORED, inputs["input_ids"].shape
-        tails = {"input_ids": answers.where(present, self.ends[0]), "attention_mask": present}
+        tails = {"input_ids": answers.where(present, self.chat.ends[0]), "attention_mask": present}
         for name, value in inputs.items():
             if value.shape == asked:
                 value = torch.cat([value, tails.get(name, torch.zeros_like(answers)).to(value)], 1)

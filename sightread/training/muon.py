@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from sightread.devices import has_bfloat16
+
 MOMENTUM = 0.95
 
 
@@ -17,7 +19,7 @@ def _orthogonalised(matrices: Tensor) -> Tensor:
     """Five Newton-Schulz steps on a stack of matrices."""
     tall = matrices.shape[1] > matrices.shape[2]
     x = (matrices.mT if tall else matrices).to(
-        torch.bfloat16 if matrices.is_cuda else torch.float32
+        torch.bfloat16 if has_bfloat16(matrices.device) else torch.float32
     )
     x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-7)
     for _ in range(5):

@@ -8,17 +8,21 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
-import torch
 from pyarrow.fs import FileType
 
-from sightread.config.models import fetch_encoders, fetch_reader, identity
+from sightread.config.models import (
+    detector_weights,
+    fetch_encoders,
+    fetch_reader,
+    identity,
+    is_onnx,
+)
 from sightread.config.schema import CompactReaderSettings, Config, VlmReaderSettings
 from sightread.config.training import Schedule
 from sightread.datasets.labelled import LabelledPhoto, digest, open_dataset, word_count
 from sightread.errors import UsageError
 from sightread.features.store import Store, is_store
 from sightread.features.views import LiveViews, checked_views
-from sightread.loading import load_compact_reader
 from sightread.sources import Folder
 from sightread.synth.materials import Materials
 from sightread.training.compact_reader import CompactReaderTask, with_characters
@@ -26,8 +30,9 @@ from sightread.training.detector import DetectorTask
 from sightread.training.strips import Word, real_words
 from sightread.training.task import Task
 from sightread.training.team import Team
+from sightread.weights.files import locate
 
-Stage = Literal["detector", "reader", "joint"]
+Stage = Literal["detector", "reader", "joint", "student"]
 
 
 def _words(photos: Sequence[LabelledPhoto]) -> list[Word]:
@@ -98,11 +103,13 @@ class Plan:
 
             return JointTask(views, config, self.steps, team)
         assert isinstance(views, LiveViews)
+        if self.stage == "student":
+            from sightread.training.student import StudentTask
+
+            return StudentTask(views, config, team)
         if isinstance(config.reader, CompactReaderSettings):
             words, held_out = _words(views.training_photos), _words(views.held_out_photos)
-            reader = with_characters(
-                load_compact_reader(config.reader, torch.device("cpu")), words + held_out
-            )
+            reader = with_characters(locate(config.reader.weights), words + held_out)
             fonts = config.training.compact_reader.fonts
             return CompactReaderTask(
                 reader,
@@ -119,6 +126,18 @@ class Plan:
 
 def _check_models(stage: Stage, config: Config) -> None:
     reader = config.reader
+    if stage != "reader" and config.detector.network == "student":
+        raise UsageError(
+            "A student learns from a teacher. Run `train student` with --config default, "
+            "or with a folder that `train detector` wrote."
+        )
+    if stage == "reader" and isinstance(reader, CompactReaderSettings) and is_onnx(reader.weights):
+        raise UsageError(
+            "An ONNX reader cannot be trained. Train with --config default; "
+            "`train student` then converts the reader too."
+        )
+    if stage == "student":
+        detector_weights(config)
     if stage == "reader" and reader is None:
         raise UsageError("This config has no reader to train. Leave out reader=null.")
     if stage == "joint" and not (
@@ -147,9 +166,9 @@ def plan_training(stage: Stage, data: str, config: Config, steps: int | None = N
     """Everything that can be found wrong before a worker starts is found here."""
     folder = Folder.at(data)
     if folder.must_exist() == FileType.Directory and is_store(folder):
-        if stage == "reader":
+        if stage in ("reader", "student"):
             raise UsageError(
-                f"{folder.uri} is a feature store. The reader trains on the labelled photos."
+                f"{folder.uri} is a feature store. The {stage} trains on the labelled photos."
             )
         store = Store.open(folder, config)
         _check_models(stage, config)

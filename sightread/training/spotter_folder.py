@@ -5,12 +5,12 @@ from operator import getitem
 
 import yaml
 
-from sightread.config.loading import ADAPTER_FOLDER, DETECTOR_FILE, FOLDER_FILE, READER_FILE
+from sightread.config.loading import ADAPTER_FOLDER, FOLDER_FILE
 from sightread.config.models import adapter_folder
-from sightread.config.schema import CompactReaderSettings, Config, SecondLookSettings, VlmSettings
+from sightread.config.schema import Config, SecondLookSettings, VlmSettings
 from sightread.sources import Folder
 from sightread.training.task import Export
-from sightread.weights.files import locate
+from sightread.weights.files import locate, own_name
 
 ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
 
@@ -19,15 +19,14 @@ def adapter_key(vlm: VlmSettings) -> str:
     return "reader.second_look.adapter" if isinstance(vlm, SecondLookSettings) else "reader.adapter"
 
 
-def _untrained_parts(config: Config) -> Export:
+def _untrained_parts(config: Config, trained: Export) -> Export:
     """Copied in, so that the folder outlives the place they came from and the next release."""
     files, settings = {}, dict[str, object]()
-    if config.detector.weights:
-        files[DETECTOR_FILE] = locate(config.detector.weights).read_bytes()
-        settings["detector.weights"] = DETECTOR_FILE
-    if isinstance(config.reader, CompactReaderSettings):
-        files[READER_FILE] = locate(config.reader.weights).read_bytes()
-        settings["reader.weights"] = READER_FILE
+    for stage in ("detector", "reader"):
+        key, weights = f"{stage}.weights", getattr(getattr(config, stage), "weights", None)
+        if weights and key not in trained.settings:
+            settings[key] = name = own_name(stage, weights)
+            files[name] = locate(weights).read_bytes()
     if config.vlm and config.vlm.adapter:
         folder = adapter_folder(config.vlm.adapter)
         files |= {
@@ -38,7 +37,7 @@ def _untrained_parts(config: Config) -> Export:
 
 
 def write_spotter(folder: Folder, config: Config, trained: Export) -> None:
-    kept = _untrained_parts(config)
+    kept = _untrained_parts(config, trained)
     for name, content in (kept.files | trained.files).items():
         (folder / name).write_bytes(content)
     tree = config.model_dump(mode="json")

@@ -13,7 +13,7 @@ from torch import Tensor
 from sightread.arrays import Array
 from sightread.config.schema import Config
 from sightread.config.training import Schedule
-from sightread.devices import mixed_precision
+from sightread.devices import has_bfloat16
 from sightread.training.engines import Engine
 from sightread.training.team import Team
 
@@ -41,9 +41,10 @@ class Task(ABC, Generic[Sample]):
     def __init__(self, config: Config, schedule: Schedule, team: Team) -> None:
         self.config, self.schedule, self.team = config, schedule, team
         self.precision = config.training.precision
+        self.half = self.precision == "auto" and has_bfloat16(team.device)
 
     def mixed_precision(self) -> torch.autocast:
-        return mixed_precision(self.team.device, self.precision)
+        return torch.autocast(self.team.device.type, torch.bfloat16, self.half)
 
     def shuffled(self, number: int, count: int) -> tuple[int, int]:
         """Which of `count` items the run's sample `number` is, and its epoch."""

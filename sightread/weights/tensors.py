@@ -7,7 +7,7 @@ from safetensors.torch import load_file, save
 from torch import nn
 
 from sightread.errors import UsageError
-from sightread.weights.files import FORMAT_VERSION
+from sightread.weights.files import description
 
 
 def load_into(network: nn.Module, path: Path) -> None:
@@ -26,4 +26,4 @@ def weights_file(network: nn.Module, spec: BaseModel) -> bytes:
         name: (tensor.half() if tensor.is_floating_point() else tensor).cpu().contiguous()
         for name, tensor in network.state_dict().items()
     }
-    return save(tensors, {"format_version": str(FORMAT_VERSION), "spec": spec.model_dump_json()})
+    return save(tensors, description(spec))

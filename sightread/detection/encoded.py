@@ -1,0 +1,48 @@
+"""A detector's network in PyTorch: any frozen encoders, then the head."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import islice
+
+import torch
+from torch import Tensor
+
+from sightread.arrays import Array, Features, Pixels
+from sightread.config.models import detector_weights
+from sightread.config.schema import Config
+from sightread.detection.heads import load_head, probabilities
+from sightread.devices import choose_device, inference_precision, placed
+from sightread.encoders.ensemble import Ensemble, as_batch, as_maps
+
+
+def encode_views(encoders: Ensemble, photos: Sequence[Sequence[Pixels]]) -> list[Features]:
+    """For a detector elsewhere: the maps of each photo's `whole_views`, view after view."""
+    found = iter(encoders.features([view for views in photos for view in views]))
+    grouped = (list(islice(found, len(views))) for views in photos)
+    return [
+        {name: [level for view in views for level in view[name]] for name in encoders.names}
+        for views in grouped
+    ]
+
+
+class EncodedNetwork:
+    def __init__(self, config: Config, device: str, with_encoders: bool = True) -> None:
+        self.config, self.spec, self.device = config, config.detector.spec, choose_device(device)
+        self.head = placed(load_head(self.spec, detector_weights(config)), self.device).eval()
+        self.photos_at_once = 8 if self.device.type == "cuda" else 1  # a CPU gains nothing by more
+        if with_encoders:
+            _ = self.encoders
+
+    @cached_property
+    def encoders(self) -> Ensemble:
+        """Where they run elsewhere, only tiles need them: their features would be gigabytes."""
+        return Ensemble(self.spec.frozen, self.device, self.config.precision, self.config.compile)
+
+    def maps(self, views: Sequence[Pixels]) -> list[Tensor]:
+        return self.encoders(as_batch(views, self.device))
+
+    @torch.inference_mode()
+    def predict(self, views: Sequence[Pixels], features: Sequence[Features] = ()) -> Array:
+        maps = as_maps(features, self.spec.frozen, self.device) if features else self.maps(views)
+        with inference_precision(self.device, self.config.precision):
+            return probabilities(self.head(maps))

@@ -1,0 +1,97 @@
+"""The `fast` preset, and training a student."""
+
+import os
+import subprocess
+import sys
+from itertools import count
+
+import numpy as np
+import pytest
+from commands import assert_same, refusal
+from in_process import ALONE, trained
+from pictures import arch, sign, words
+
+from sightread import Spotter
+from sightread.bundling import write_bundle
+from sightread.config.loading import load_config
+from sightread.detection.heads import probabilities
+from sightread.encoders.ensemble import as_batch
+from sightread.errors import SightreadError
+from sightread.sources import Folder
+from sightread.training.plans import plan_training
+
+SHORT = {"training": {"crop": 128, "student": {"batch": 2, "validations": 1}}}
+WITHOUT_TORCH = """
+import runpy, sys
+sys.modules["torch"] = None
+runpy.run_module("sightread", run_name="__main__")
+"""
+
+
+@pytest.fixture(scope="module")
+def fast():
+    return Spotter.load("fast")
+
+
+def test_it_reads_with_no_torch_and_no_download(photos, tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-c", WITHOUT_TORCH, "spot", photos / "a.jpg", "--config", "fast"],
+        env=os.environ | {"HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert "FRESH BREAD" in done.stdout, done.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_photos_side_by_side_come_in_order_and_as_they_do_alone(fast, monkeypatch):
+    photos = [sign("Garden Centre"), b"broken", arch("BAKERY"), sign("EXIT"), sign("24 hours")]
+    monkeypatch.setattr(fast, "lanes", 2)
+    together = list(fast.spot_many(photos))
+    assert [words(one) for one in together[:3]] == [["Garden", "Centre"], [], ["BAKERY"]]
+    monkeypatch.setattr(fast, "lanes", 1)
+    assert_same(*([one.model_dump() for one in run] for run in (together, fast.spot_many(photos))))
+
+
+def test_it_takes_few_photos_ahead_of_its_caller(fast, monkeypatch):
+    monkeypatch.setattr(fast, "lanes", 2)
+    taken = count()
+    assert next(fast.spot_many(sign("EXIT") for _ in taken)).text == "EXIT"
+    assert next(taken) <= 4
+
+
+def test_a_bundle_of_it_reads_the_same(fast, tmp_path):
+    write_bundle(fast.config, Folder.at(tmp_path))
+    assert Spotter.load(tmp_path).spot(sign("EXIT")) == fast.spot(sign("EXIT"))
+
+
+def test_training_starts_from_the_shipped_student(fast, dataset):
+    task = plan_training("student", str(dataset), load_config(overrides=SHORT)).task(ALONE)
+    photo = [np.array(sign("FRESH BREAD"))]
+    ours = probabilities(task.head([as_batch(photo, ALONE.device)]).detach())
+    assert ours.max() > 0.9
+    assert np.abs(ours - fast.detector.network.predict(photo)).mean() < 0.005
+
+
+def test_a_trained_student_is_a_whole_spotter_in_onnx(dataset, tmp_path):
+    status = trained("student", dataset, tmp_path, load_config(overrides=SHORT), 2)
+    assert status.scores[2] > 0.3
+    weights = sorted(path.name for path in tmp_path.glob("*.[os]*"))
+    assert weights == ["detector.onnx", "reader.onnx"]
+    assert b"site-packages" not in (tmp_path / "reader.onnx").read_bytes()
+    assert Spotter.load(tmp_path).spot(sign("FRESH BREAD")).text == "FRESH BREAD"
+
+
+@pytest.mark.parametrize(
+    ("stage", "cause"), [("detector", "learns from a teacher"), ("reader", "cannot be trained")]
+)
+def test_what_cannot_be_trained_says_what_can(stage, cause, dataset):
+    with pytest.raises(SightreadError, match=cause):
+        plan_training(stage, str(dataset), load_config("fast"))
+
+
+def test_a_gpu_or_a_damaged_file_is_one_line(photos, tmp_path):
+    arguments = ("spot", photos / "a.jpg", "--config", "fast")
+    assert "CPUs alone" in refusal(*arguments, "--device", "cuda")
+    (cut := tmp_path / "cut.onnx").write_bytes(b"\x08\x07\x3a\xff\xff")
+    assert "not an ONNX file" in refusal(*arguments, "--set", f"detector.weights={cut}", status=1)
