@@ -15,11 +15,30 @@ import torch
 from rapidocr import RapidOCR
 
 from sightread import Spotter
+from sightread.assembly import read_photos
 from sightread.datasets.labelled import open_dataset
 from sightread.datasets.scenes import Label
+from sightread.evaluation.matching import match
 from sightread.evaluation.scores import PROTOCOLS, score
 
 TURN = 25  # photos; the tools take turns, so that a change in the machine's speed touches both
+
+
+def labels_of(result) -> list[Label]:
+    return [Label(np.array(word.polygon), word.text) for word in result.instances]
+
+
+def scores_of(photos, found: list[list[Label]]) -> str:
+    pairs = list(zip((photo.labels for photo in photos), found, strict=True))
+    return ", ".join(f"{protocol} {score(protocol, pairs).f:.3f}" for protocol in PROTOCOLS)
+
+
+def scored(spotter: Spotter, photo) -> list[Label]:
+    """A VLM would spend half its time on illegible text, which no score counts."""
+    scene = photo.load()
+    found = spotter.detector.detect([scene.photo])[0]
+    counted = [one for one in found if match(scene.labels, [Label(one.outline, "")]).predictions]
+    return labels_of(read_photos(spotter.reader, [scene.photo], [counted], spotter.config)[0])
 
 
 def main() -> None:
@@ -31,6 +50,11 @@ def main() -> None:
         "--half", action="store_true", help="only photos whose name has an odd CRC-32"
     )
     parser.add_argument("--one-thread", action="store_true", help="and time in processor seconds")
+    parser.add_argument(
+        "--scores-only",
+        action="store_true",
+        help="no RapidOCR and no times; what lies in don't-care regions is not read",
+    )
     given = parser.parse_args()
     if given.one_thread:
         torch.set_num_threads(1)
@@ -45,15 +69,17 @@ def main() -> None:
     ]
     photos = photos[:: given.every]
     spotter = Spotter.load(given.config, device="cpu")
+    if given.scores_only:
+        print(
+            f"{len(photos)} photos: {scores_of(photos, [scored(spotter, one) for one in photos])}"
+        )
+        return
     engine = RapidOCR(
         params={"EngineConfig.onnxruntime.intra_op_num_threads": 1 if given.one_thread else -1}
     )
 
     def ours(paths):
-        return [
-            [Label(np.array(word.polygon), word.text) for word in result.instances]
-            for result in spotter.spot_many(paths)
-        ]
+        return list(map(labels_of, spotter.spot_many(paths)))
 
     def theirs(paths):
         lines = (engine(path, return_word_box=True).word_results for path in paths)
@@ -75,8 +101,7 @@ def main() -> None:
 
     print(f"{len(photos)} photos")
     for name in tools:
-        pairs = list(zip((photo.labels for photo in photos), found[name], strict=True))
-        scores = ", ".join(f"{protocol} {score(protocol, pairs).f:.3f}" for protocol in PROTOCOLS)
+        scores = scores_of(photos, found[name])
         print(f"{name}: {seconds[name] / len(photos):.3f} s a photo, {scores}")
     print(f"time ratio {seconds['sightread'] / seconds['RapidOCR']:.2f}")
 

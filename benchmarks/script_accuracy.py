@@ -54,9 +54,7 @@ def main() -> None:
         kept = [true_script(truth) for pair in chosen for truth, _ in match(*pair).pairs]
         found = sum(table[given.select, named] for named in SCRIPTS)
         own = kept.count(given.select)
-        print(
-            f"{given.select}'s prompt keeps {own} of its {found} words, and {len(kept) - own} others"
-        )
+        print(f"its prompt keeps {own} of {given.select}'s {found} words, {len(kept) - own} others")
 
 
 if __name__ == "__main__":

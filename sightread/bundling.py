@@ -7,7 +7,7 @@ import yaml
 from pyarrow import fs
 
 from sightread.config.loading import FOLDER_FILE
-from sightread.config.models import adapter_folder, fetch_models, identity
+from sightread.config.models import WEIGHT_KEYS, adapter_folder, fetch_models, identity
 from sightread.config.schema import Config
 from sightread.hub import MODELS_FOLDER, ORIGIN_FILE, SAFE_FILES, model_folder, model_name
 from sightread.manifests import claim
@@ -36,9 +36,10 @@ def _gathered(settings: Any, place: str, files: dict[str, Path | bytes]) -> Any:
     if not isinstance(settings, dict):
         return settings
     gathered = {key: _gathered(value, f"{place}-{key}", files) for key, value in settings.items()}
-    if weights := settings.get("weights"):
-        gathered["weights"] = own_name(f"{MODELS_FOLDER}/{place}", weights)
-        files[gathered["weights"]] = locate(weights)
+    for key in filter(settings.get, WEIGHT_KEYS):
+        stem = f"{MODELS_FOLDER}/{place}-{key}".removesuffix("-weights")
+        gathered[key] = own_name(stem, settings[key])
+        files[gathered[key]] = locate(settings[key])
     for key, folder_of in (("model", model_folder), ("adapter", adapter_folder)):
         if name := settings.get(key):
             gathered[key] = inside = f"{MODELS_FOLDER}/{place}-{key}"

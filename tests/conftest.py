@@ -20,7 +20,7 @@ os.environ.setdefault("RAY_worker_niceness", "0")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
-STARTING_RAY = {"annotate", "cluster", "installation", "job_failures", "service"}
+STARTING_RAY = {"annotate", "cluster", "installation", "job_failures", "presets_on_ray", "service"}
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -18,7 +18,7 @@ def smallest_spotter(folder):
     (folder / "convnext").mkdir(parents=True)
     encoder = {"kind": "convnext", "model": str(tiny_convnext(folder / "convnext")), "stages": [1]}
     spec = DetectorSpec(encoders={"convnext": encoder}, widths=[16], kernels=2, max_zoom=1)
-    head = load_head(spec, None)
+    head = load_head(spec)
     (folder / "head.safetensors").write_bytes(weights_file(head, spec))
     settings = {"extends": None, "detector": {"weights": "head.safetensors"}, "reader": None}
     (folder / "config.yaml").write_text(json.dumps(settings | {"min_confidence": 0}))

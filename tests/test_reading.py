@@ -11,6 +11,8 @@ from PIL import Image
 from sightread import Spotter
 from sightread.config.loading import load_config
 from sightread.config.models import identity
+from sightread.detection.heads import load_head
+from sightread.errors import UsageError
 from sightread.images import load_photo
 from sightread.reading.base import Region
 from sightread.reading.ctc import likeliest, places, text_probabilities
@@ -20,6 +22,7 @@ from sightread.reading.weighing import weighed
 from sightread.sources import Folder
 from sightread.training.spotter_folder import write_spotter
 from sightread.training.task import Export
+from sightread.weights.tensors import weights_file
 
 SPEC = ReaderSpec(alphabet=ReaderSpec().alphabet + "ДОМ")
 
@@ -108,14 +111,13 @@ def test_only_doubted_words_get_a_second_look(second_look, monkeypatch):
 
 def test_rating_from_the_cache_gives_the_probability_of_a_whole_pass(second_look):
     from sightread.config.training import LoraSchedule
-    from sightread.reading.vlm import answer_tokens
     from sightread.training.lora import Lora
 
     picture, texts = load_photo(sign("EXIT", (64, 64))), ["EXIT", "Entrance", "a"]
     settings = second_look.reader.second
     lora = Lora(settings, LoraSchedule(), torch.device("cpu"))
     losses = lora.score([torch.tensor(picture).permute(2, 0, 1)] * 3, texts)[0].detach().numpy()
-    counts = [len(answer_tokens(lora.processor, settings.prompt, one, lora.ends)) for one in texts]
+    counts = [len(lora.chat.answer(one)) for one in texts]
     rated = second_look.reader.vlm.consult(picture)[1](texts)
     np.testing.assert_allclose(rated, -losses * counts, rtol=0.01)
 
@@ -133,6 +135,13 @@ def test_the_accurate_preset_names_a_shipped_adapter_that_a_trained_folder_keeps
     kept = load_config(tmp_path)
     assert kept.vlm.adapter == str(tmp_path / "adapter")
     assert identity(kept) == identity(config)
+
+
+def test_inlets_are_refused_for_a_head_that_they_were_not_trained_for(tmp_path):
+    network = load_head(spec := load_config().detector.spec)
+    (other := tmp_path / "head.safetensors").write_bytes(weights_file(network, spec))
+    with pytest.raises(UsageError, match="trained for other weights"):
+        Spotter.load("accurate", overrides={"detector.weights": other, "reader": None})
 
 
 def test_the_accurate_preset_reads_from_the_command_line(qwen_folder, photos):

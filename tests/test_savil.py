@@ -61,9 +61,7 @@ def test_prompts_are_encoded_once_and_change_the_output(clip, monkeypatch):
     heads = []
     for prompts in ("any text", "Korean words"):
         torch.manual_seed(0)
-        heads.append(
-            load_head(small("savil-det", clip, **{"detector.prompts": prompts}).detector, None)
-        )
+        heads.append(load_head(small("savil-det", clip, **{"detector.prompts": prompts}).detector))
     monkeypatch.setattr(savil, "encode_prompts", None)
     photos = torch.rand(1, 3, 128, 128)
     first, second = (head.eval()([photos]) for head in heads)
@@ -72,7 +70,7 @@ def test_prompts_are_encoded_once_and_change_the_output(clip, monkeypatch):
 
 
 def test_the_pyramids_weights_sum_to_one_and_differ_from_pixel_to_pixel(clip):
-    head = load_head(small("savil-det", clip).detector, None).eval()
+    head = load_head(small("savil-det", clip).detector).eval()
     maps, afpn = head.encoders[0](torch.rand(2, 3, 128, 96)), head.head.afpn
     assert [level.shape[2] for level in maps] == [32, 16, 8, 4]
     weights = afpn.weights(afpn.aligned(afpn.steps(maps)))

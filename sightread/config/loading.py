@@ -24,8 +24,16 @@ from sightread.weights.files import locate, read_spec
 PRESETS = Path(__file__).parents[1] / "configs"
 FOLDER_FILE = "config.yaml"
 DETECTOR_FILE, READER_FILE, ADAPTER_FOLDER = "detector.safetensors", "reader.safetensors", "adapter"
-OWN_FILES = (DETECTOR_FILE, READER_FILE, ADAPTER_FOLDER, "detector.onnx", "reader.onnx")
-PATH_KEYS = ("weights", "model", "adapter", "fonts")
+INLETS_FILE = "inlets.safetensors"
+OWN_FILES = (
+    DETECTOR_FILE,
+    INLETS_FILE,
+    READER_FILE,
+    ADAPTER_FOLDER,
+    "detector.onnx",
+    "reader.onnx",
+)
+PATH_KEYS = ("weights", "inlets", "model", "adapter", "fonts")
 Tree = dict[str, Any]
 
 

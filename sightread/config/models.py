@@ -11,6 +11,14 @@ from sightread.hub import model_folder, model_name
 from sightread.reading.spec import ReaderSpec
 from sightread.weights.files import ONNX, SHIPPED, locate, read_spec
 
+WEIGHT_KEYS = ("weights", "inlets")  # the settings that name a weights file
+
+
+def head_files(config: Config) -> list[Path]:
+    """Empty for a head that is to be trained from nothing."""
+    names = config.detector.weights, config.detector.inlets
+    return [locate(name) for name in names if name and config.detector.weights]
+
 
 def detector_weights(config: Config) -> Path:
     if config.detector.weights is None:
@@ -69,6 +77,7 @@ def fetch_reader(config: Config) -> list[Path]:
 def fetch_models(config: Config) -> list[Path]:
     """Download what is not cached, or say what cannot be had. Returns the pretrained folders."""
     detector_weights(config)
+    head_files(config)
     return fetch_encoders(config) + fetch_reader(config)
 
 
@@ -82,14 +91,15 @@ def identity(config: Config) -> dict[str, Any]:
     described = {
         "reader": config.reader and config.reader.kind,
         "min_confidence": config.min_confidence,
+        "precision": config.precision,
     }
     groups = {"detector": config.detector, "reader": config.reader, "limits": config.limits}
     groups["reader.second_look"] = getattr(config.reader, "second_look", None)
     for group, settings in groups.items():
         if settings:
             values = settings.model_dump(mode="json", exclude={"kind", "batch_size", "second_look"})
-            if values.get("weights"):
-                values["weights"] = _digest(locate(values["weights"]))
+            for key in filter(values.get, WEIGHT_KEYS):
+                values[key] = _digest(locate(values[key]))
             if values.get("adapter"):
                 values["adapter"] = _digest(
                     min(adapter_folder(values["adapter"]).glob("*.safetensors"))

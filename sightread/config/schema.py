@@ -17,10 +17,11 @@ class DetectorSettings(DetectorSpec):
     """Whatever a config leaves unsaid comes from the weights."""
 
     weights: str | None
+    inlets: str | None = None  # more weights, by which that head takes in more encoders
 
     @property
     def spec(self) -> DetectorSpec:
-        return DetectorSpec.model_validate(self.model_dump(exclude={"weights"}))
+        return DetectorSpec.model_validate(self.model_dump(exclude={"weights", "inlets"}))
 
 
 class VlmSettings(Settings):

@@ -44,7 +44,7 @@ def build_head(spec: DetectorSpec, levels: Sequence[Level]) -> nn.Module:
     return Pyramid(levels, spec.widths[0], spec.kernels, spec.size // OUTPUT_STRIDE)
 
 
-def load_head(spec: DetectorSpec, weights: Path | None) -> nn.Module:
+def load_head(spec: DetectorSpec, *weights: Path) -> nn.Module:
     """On the CPU. Without `weights` it is random, for training."""
     build = load_encoder if spec.train_encoders else outline_encoder
     encoders = [build(encoder) for encoder in spec.encoders.values()]
@@ -52,7 +52,7 @@ def load_head(spec: DetectorSpec, weights: Path | None) -> nn.Module:
     if spec.train_encoders:
         head = WithEncoders(encoders, head)
     if weights:
-        load_into(head, weights)
+        load_into(head, *weights)
     return head
 
 

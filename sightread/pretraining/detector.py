@@ -12,6 +12,7 @@ from torch.utils.data import IterableDataset
 
 from sightread.augmentation.colour import jitter_colours
 from sightread.augmentation.framing import random_square
+from sightread.config.loading import INLETS_FILE
 from sightread.config.models import detector_weights
 from sightread.config.schema import Config
 from sightread.config.training import DetectorSchedule
@@ -24,10 +25,13 @@ from sightread.synth import staging
 from sightread.synth.dice import Dice
 from sightread.synth.materials import Materials
 from sightread.training.detector import DetectorTask
+from sightread.training.task import Export
 from sightread.training.team import Team
+from sightread.weights.tensors import weights_file
 
 POOL = 300  # synthetic scenes are slow to make, so each process keeps some and views them anew
 VIEWS_PER_SCENE = 8
+WITNESS = "outlet.2.bias"  # of the old head, stored with the new inlets
 ECHO_DELAY = 20  # batches
 
 
@@ -87,11 +91,15 @@ class WidenedTask(DetectorTask):
         blank = config.replace(detector=config.detector.replace(weights=None))
         super().__init__(views, blank, schedule, team)
         trained = load_file(detector_weights(config))
-        new = self.head.load_state_dict(trained, strict=False).missing_keys
+        self.new = self.head.load_state_dict(trained, strict=False).missing_keys
         for name, weight in self.head.named_parameters():
-            weight.requires_grad_(name in new)
-            if name in new and name.endswith(("1.weight", "1.bias")):  # after the inlet's norm
+            weight.requires_grad_(name in self.new)
+            if name in self.new and name.endswith(("1.weight", "1.bias")):  # after the inlet's norm
                 nn.init.zeros_(weight)
+
+    def export(self) -> Export:
+        inlets = weights_file(self.head, self.spec, [*self.new, WITNESS])
+        return Export({INLETS_FILE: inlets}, {"detector.inlets": INLETS_FILE})
 
 
 def detector_steps(

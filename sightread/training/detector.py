@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sightread.config.loading import DETECTOR_FILE
+from sightread.config.models import head_files
 from sightread.config.schema import Config
 from sightread.config.training import DetectorSchedule
 from sightread.datasets.scenes import Label
@@ -22,7 +23,6 @@ from sightread.features.views import LiveViews, View, Views
 from sightread.training.engines import DataParallel, Engine
 from sightread.training.task import Export, Task
 from sightread.training.team import Team
-from sightread.weights.files import locate
 from sightread.weights.tensors import weights_file
 
 MIN_SCORES = (0.5, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
@@ -83,10 +83,7 @@ class DetectorTask(Task[View]):
             else None
         )
         torch.manual_seed(config.training.seed)
-        weights = config.detector.weights
-        self.head = placed(
-            head or load_head(self.spec, locate(weights) if weights else None), team.device
-        )
+        self.head = placed(head or load_head(self.spec, *head_files(config)), team.device)
         self.head.train()
         self.depths = torch.tensor(
             kernel_depths(self.spec.kernels, self.spec.smallest_ratio), device=team.device
@@ -150,5 +147,9 @@ class DetectorTask(Task[View]):
         return max(scores)
 
     def export(self) -> Export:
-        settings = {"detector.weights": DETECTOR_FILE, "detector.min_score": self.spec.min_score}
+        settings = {
+            "detector.weights": DETECTOR_FILE,
+            "detector.inlets": None,
+            "detector.min_score": self.spec.min_score,
+        }
         return Export({DETECTOR_FILE: weights_file(self.head, self.spec)}, settings)

@@ -5,7 +5,7 @@ from operator import getitem
 
 import yaml
 
-from sightread.config.loading import ADAPTER_FOLDER, FOLDER_FILE
+from sightread.config.loading import ADAPTER_FOLDER, FOLDER_FILE, INLETS_FILE
 from sightread.config.models import adapter_folder
 from sightread.config.schema import Config, SecondLookSettings, VlmSettings
 from sightread.sources import Folder
@@ -27,6 +27,9 @@ def _untrained_parts(config: Config, trained: Export) -> Export:
         if weights and key not in trained.settings:
             settings[key] = name = own_name(stage, weights)
             files[name] = locate(weights).read_bytes()
+    if config.detector.inlets and "detector.weights" not in trained.settings:
+        files[INLETS_FILE] = locate(config.detector.inlets).read_bytes()
+        settings["detector.inlets"] = INLETS_FILE
     if config.vlm and config.vlm.adapter:
         folder = adapter_folder(config.vlm.adapter)
         files |= {
