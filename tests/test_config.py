@@ -15,7 +15,9 @@ def with_set(*assignments, name="default"):
 
 @pytest.mark.parametrize("name", preset_names() + recipe_names())
 def test_every_preset_is_valid(name):
-    assert load_config(name).detector.kernels == 6
+    assert load_config(name).detector.kernels == (
+        1 if load_config(name).detector.train_encoders else 6
+    )
 
 
 def test_overrides_reach_nested_settings_and_the_weights_own():
@@ -94,7 +96,11 @@ def test_only_sightreads_own_safetensors_load_as_weights(tmp_path):
 
 
 def test_shipped_weights_are_small_and_each_has_a_card():
-    files = list(locate("reader-latin").parent.glob("*.safetensors"))
+    shipped = locate("reader-latin").parent
+    files = [*shipped.rglob("*.safetensors"), *shipped.glob("*.onnx"), *shipped.glob("*.txt")]
     assert max(file.stat().st_size for file in files) <= 16 * 2**20
     assert sum(file.stat().st_size for file in files) <= 32 * 2**20
-    assert all(file.with_suffix(".md").is_file() for file in files)
+    assert all(
+        (shipped / file.relative_to(shipped).parts[0]).with_suffix(".md").is_file()
+        for file in files
+    )

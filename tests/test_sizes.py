@@ -80,8 +80,10 @@ def test_one_word_that_fills_the_frame_is_read_whole(spotter, height):
 
 
 def test_plain_ground_costs_no_tiles(close, monkeypatch):
-    seen, maps = [], close.detector.maps
-    monkeypatch.setattr(close.detector, "maps", lambda views: seen.extend(views) or maps(views))
+    seen, maps = [], close.detector.network.maps
+    monkeypatch.setattr(
+        close.detector.network, "maps", lambda views: seen.extend(views) or maps(views)
+    )
     picture, expected = page((2000, 1500), ("HARBOUR", (1700, 1300), 12))
     assert_words(close.spot(picture).model_dump(), expected)
     assert sum(view.size for view in seen) < 0.15 * np.asarray(picture).size

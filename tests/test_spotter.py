@@ -108,7 +108,7 @@ def test_a_result_does_not_depend_on_its_batch(spotter):
 def test_photos_of_one_size_may_share_a_forward_pass_as_on_a_gpu(spotter, monkeypatch):
     photos = [sign("ALPHA"), arch("HARBOUR"), sign("Beta 12")]
     singly = [result.model_dump() for result in spotter.spot_many(photos)]
-    monkeypatch.setattr(spotter.detector, "photos_at_once", 8)
+    monkeypatch.setattr(spotter.detector.network, "photos_at_once", 8)
     assert_same([result.model_dump() for result in spotter.spot_many(photos)], singly)
 
 

@@ -195,8 +195,9 @@ def test_bad_data_is_found_before_training_starts(dataset, tmp_path, name, conte
 
 @pytest.mark.parametrize("stage", ["detector", "reader"])
 def test_the_script_behind_the_shipped_weights_writes_a_spotter(
-    stage, dataset, materials, tmp_path
+    stage, dataset, materials, tmp_path, monkeypatch
 ):
+    monkeypatch.setenv("TORCHDYNAMO_DISABLE", "1")  # compiling takes longer than the run
     for folder in ("fonts", "backgrounds"):
         (tmp_path / folder).mkdir()
     (tmp_path / "fonts/a.ttf").write_bytes(materials.fonts[-1].file)
