@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 # Feature maps are large and short-lived. On Linux, huge pages save most of the time that the
 # kernel would spend handing them out. torch reads this once, at its first allocation.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+# ONNX Runtime would report to its makers, and keep an identifier in the home folder.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __all__ = ["Instance", "Result", "SightreadError", "Spotter"]
 

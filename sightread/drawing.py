@@ -7,9 +7,10 @@ from pathlib import PurePath
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from sightread.file_kinds import DRAWING_SUFFIX
 from sightread.images import Limits, Photo, load_photo, to_jpeg
 from sightread.records import Result
-from sightread.sources import DRAWING_SUFFIX, Folder
+from sightread.sources import Folder
 
 COLOURS = ("#00e676", "#ffd600", "#00e5ff", "#ff80ab", "#ffab40", "#b388ff")  # one for each line
 SMALLEST, LARGEST = 900, 2000  # the picture's long side

@@ -14,7 +14,8 @@ from sightread.drawing import draw, tag_font
 from sightread.geometry.fitting import as_ribbon
 from sightread.images import Photo, load_photo, resized
 from sightread.reading.canvas import canvas_for
-from sightread.reading.compact import CompactReader, strip
+from sightread.reading.compact import CompactReader
+from sightread.reading.looks import strip
 from sightread.records import Instance
 from sightread.spotter import Spotter
 

@@ -7,8 +7,9 @@ from importlib.metadata import version
 from typing import Any
 
 from sightread.errors import SightreadError, UsageError
+from sightread.file_kinds import is_hidden
 from sightread.locks import only_writer
-from sightread.sources import Folder, is_hidden
+from sightread.sources import Folder
 
 MANIFEST = "_sightread.json"
 FORMAT_VERSION = 1

@@ -1,67 +1,24 @@
-"""Files and folders, local or in a bucket, and which files are photos."""
+"""Files and folders, local or in a bucket."""
 
 import errno
 import io
-import logging
-import mimetypes
 import os
-import re
 import uuid
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import pyarrow
 from pyarrow import fs
 
 from sightread.errors import SightreadError, UsageError, first_line
-from sightread.listing import legible_name as legible_name
+from sightread.file_kinds import announce_others, other_kind
 from sightread.listing import walk
 from sightread.patience import patiently
 
-log = logging.getLogger(__name__)
-
-PHOTO_SUFFIXES = frozenset(
-    ".jpg .jpeg .jpe .jfif .mpo .png .webp .tif .tiff .bmp .gif "
-    ".avif .heic .heif .jp2 .pgm .ppm".split()
-)
-DRAWING_SUFFIX = ".spotted.jpg"
-# Files of any other name are tried, since photos often have a wrong extension or none.
-OTHER_SUFFIXES = frozenset(
-    {
-        suffix
-        for suffix, kind in mimetypes.MimeTypes().types_map[True].items()
-        if not kind.startswith("image/")
-    }
-    | set(".aae .cache .db .gz .ini .jsonl .lock .log .md .parquet .svg .xmp .yaml .yml".split())
-    | {".cls", ".npy", ".npz", ".tgz", DRAWING_SUFFIX}
-) - {".bin"}
-HIDDEN = re.compile(r"(^|/)(\.[^./]|__MACOSX/|_partial-|(_lock|_SUCCESS)$)")
 READ_AHEAD_BYTES = 8 * 2**20
-
-
-def is_hidden(relative: PurePosixPath | str) -> bool:
-    return bool(HIDDEN.search(str(relative)))
-
-
-def suffix_of(name: str) -> str:
-    """In lower case. Quicker than pathlib, which counts at millions of names."""
-    return DRAWING_SUFFIX if name.endswith(DRAWING_SUFFIX) else os.path.splitext(name)[1].lower()  # noqa: PTH122
-
-
-def other_kind(name: str) -> str | None:
-    """What a file is, if its name says that it is no photo."""
-    if is_hidden(name):
-        return "hidden"
-    return suffix if (suffix := suffix_of(name)) in OTHER_SUFFIXES else None
-
-
-def announce_others(uri: str, others: Counter[str]) -> None:
-    if others:
-        kinds = ", ".join(f"{count} {kind}" for kind, count in others.most_common())
-        log.info("Passed over files in %s that are not photos: %s.", uri, kinds)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,16 @@
 """Text files that users wrote: labels, word lists and settings."""
 
+import io
 import re
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from sightread.errors import UsageError
+
+
+def _not_text(name: str) -> UsageError:
+    return UsageError(f"{name} is not UTF-8 text. Save it as UTF-8.")
 
 
 def decode_text(content: bytes, name: str) -> str:
@@ -12,8 +19,20 @@ def decode_text(content: bytes, name: str) -> str:
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:
-        raise UsageError(f"{name} is not UTF-8 text. Save it as UTF-8.")
+        raise _not_text(name)
     return text
+
+
+def text_lines(file: BinaryIO, name: str) -> Iterator[str]:
+    """Of a file that may be larger than memory."""
+    try:
+        with io.TextIOWrapper(file, "utf-8-sig") as lines:
+            for line in lines:
+                if "\0" in line:
+                    raise _not_text(name)
+                yield line
+    except UnicodeDecodeError as error:
+        raise _not_text(name) from error
 
 
 def numbered_lines(content: str) -> dict[int, str]:

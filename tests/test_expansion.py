@@ -85,3 +85,13 @@ def test_dont_care_regions_carry_no_loss():
     assert not depth.any()
     assert not weight[11:19, 11:29].any()
     assert weight[25:].all()
+
+
+def test_a_crumb_beside_a_large_seed_joins_it_and_a_lone_one_stays():
+    kernels = np.zeros((2, 10, 40), bool)
+    kernels[1, :, :30] = kernels[1, :3, 35:] = True
+    kernels[0, 3:7, 2:20] = kernels[0, 5, 25] = kernels[0, 1, 37] = True
+    assert len(np.unique(expand(kernels))) == 4
+    instances = expand(kernels, min_seed=0.05)
+    assert len(np.unique(instances[:, :30])) == 1
+    assert instances[1, 37] not in (0, instances[5, 25])

@@ -1,6 +1,5 @@
 """The `fast` preset, and training a student."""
 
-import os
 import subprocess
 import sys
 from itertools import count
@@ -33,10 +32,13 @@ def fast():
     return Spotter.load("fast")
 
 
-def test_it_reads_with_no_torch_and_no_download(photos, tmp_path):
+def test_it_reads_with_no_torch_no_download_and_no_telemetry(photos, tmp_path):
+    environment = dict.fromkeys(
+        ("HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE"), str(tmp_path)
+    )
     done = subprocess.run(
         [sys.executable, "-c", WITHOUT_TORCH, "spot", photos / "a.jpg", "--config", "fast"],
-        env=os.environ | {"HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)},
+        env=environment,
         capture_output=True,
         text=True,
     )

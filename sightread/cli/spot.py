@@ -63,7 +63,8 @@ def spot(
 
 def _named(locations: list[str]) -> dict[str, "Photo"]:
     """A lone folder's photos are named as `annotate` names them; otherwise the folder is kept."""
-    from sightread.sources import Folder, legible_name
+    from sightread.listing import legible_name
+    from sightread.sources import Folder
 
     named: dict[str, Photo] = {}
     for location in locations:

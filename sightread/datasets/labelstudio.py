@@ -23,7 +23,7 @@ from sightread.datasets.json_fields import (
 from sightread.datasets.scenes import Label
 from sightread.datasets.sheets import Sheet, Size
 from sightread.errors import UsageError
-from sightread.sources import PHOTO_SUFFIXES
+from sightread.file_kinds import PHOTO_SUFFIXES
 
 log = logging.getLogger(__name__)
 LOCAL_FILES = "/data/local-files/?d="

@@ -50,7 +50,7 @@ def kernel_masks(probabilities: Array, settings: Decoding) -> Array:
 
 def instance_map(probabilities: Array, settings: Decoding, until: int | None = None) -> Array:
     """K × H × W, smallest kernel first, to H × W instance numbers after `until` kernels, or all."""
-    return expand(kernel_masks(probabilities, settings)[:until])
+    return expand(kernel_masks(probabilities, settings)[:until], settings.min_seed)
 
 
 def decode(

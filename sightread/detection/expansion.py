@@ -7,17 +7,30 @@ import numpy as np
 from sightread.arrays import Array
 
 
-def expand(kernels: Array) -> Array:
+def expand(kernels: Array, min_seed: float = 0) -> Array:
     """K × H × W masks, smallest first, to H × W instance numbers, with 0 for background.
 
     Each connected part of the smallest kernel is an instance. It grows breadth first through each
     larger kernel in turn, and a contested pixel goes to the instance that reaches it first.
+    A seed under `min_seed` of the largest in the same patch of text is a crumb, and does not grow.
     """
-    _, instances = cv2.connectedComponents(
-        np.ascontiguousarray(kernels[0], np.bool_).view(np.uint8), connectivity=4
-    )
+    instances = _parts(kernels[0])
+    if min_seed:
+        _drop_crumbs(instances, _parts(kernels[-1]), min_seed)
     _grow(instances, np.ascontiguousarray(kernels[1:], dtype=np.bool_))
     return instances
+
+
+def _parts(mask: Array) -> Array:
+    cells = np.ascontiguousarray(mask, np.bool_).view(np.uint8)
+    return cv2.connectedComponents(cells, connectivity=4)[1]
+
+
+def _drop_crumbs(seeds: Array, patches: Array, least: float) -> None:
+    numbers, within = seeds[inside := seeds > 0], patches[inside]
+    areas, largest = np.bincount(numbers)[numbers], np.zeros(patches.max() + 1, int)
+    np.maximum.at(largest, within, areas)
+    seeds[inside] = numbers * (areas >= least * largest[within])
 
 
 @numba.njit(cache=True, nogil=True)

@@ -47,6 +47,7 @@ class Decoding(Settings):
     seed_threshold: float = Field(0.5, gt=0, lt=1)  # of the smallest kernel
     kernel_threshold: float = Field(0.5, gt=0, lt=1)
     min_area: float = Field(8, ge=0)  # in pixels of the kernel maps
+    min_seed: float = Field(0, ge=0, lt=1)  # a share of the largest seed in its patch of text
     min_score: float = Field(0.8, ge=0, le=1)
     # Douglas-Peucker's tolerance as a share of the perimeter; null fits a smooth ribbon instead.
     simplify: float | None = Field(None, gt=0, lt=1)

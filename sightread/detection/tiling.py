@@ -137,4 +137,6 @@ def look_closer(
             wanted |= {at for at, side in zip(beyond, sides, strict=True) if side.any()} & left_out
 
     covered = np.multiply(shape[::-1], OUTPUT_STRIDE) / size * (width, height)
-    return Look(zoom, scores[0], outlined(expand(masks), scores, spec, tuple(covered)))
+    return Look(
+        zoom, scores[0], outlined(expand(masks, spec.min_seed), scores, spec, tuple(covered))
+    )

@@ -7,7 +7,8 @@ from sightread.geometry.ribbons import extent
 from sightread.reading.answers import extract_text
 from sightread.reading.base import Reading
 from sightread.reading.canvas import canvas_for
-from sightread.reading.compact import CompactReader, Look
+from sightread.reading.compact import CompactReader
+from sightread.reading.looks import Look
 from sightread.reading.vlm import VlmReader
 from sightread.reading.weighing import Candidates, weighed
 

@@ -12,7 +12,7 @@ from sightread.manifests import read_manifest
 from sightread.records import Result
 from sightread.results.store import read_parts
 from sightread.sources import Folder
-from sightread.textlines import text_lines
+from sightread.textfiles import text_lines
 
 
 def read_results(location: str | Path) -> Iterator[Result]:

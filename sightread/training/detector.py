@@ -147,7 +147,7 @@ class DetectorTask(Task[View]):
         return max(scores)
 
     def export(self) -> Export:
-        settings = {
+        settings: dict[str, object] = {
             "detector.weights": DETECTOR_FILE,
             "detector.inlets": None,
             "detector.min_score": self.spec.min_score,

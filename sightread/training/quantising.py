@@ -19,7 +19,7 @@ from torch import Tensor, nn
 
 from sightread.arrays import Pixels
 from sightread.detection.spec import SIZE_STEP, DetectorSpec
-from sightread.reading.compact import strip
+from sightread.reading.looks import strip
 from sightread.reading.network import load_network
 from sightread.reading.spec import ReaderSpec
 from sightread.training.strips import Word

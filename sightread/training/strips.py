@@ -19,7 +19,7 @@ from sightread.geometry.ribbons import (
     quarter_turn,
 )
 from sightread.images import resized
-from sightread.reading.compact import Framing, strip
+from sightread.reading.looks import Framing, strip
 from sightread.reading.spec import STACKED, ReaderSpec
 from sightread.synth import staging
 from sightread.synth.dice import Dice
