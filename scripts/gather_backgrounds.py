@@ -15,6 +15,8 @@ import numpy as np
 from PIL import Image
 from rapidocr import RapidOCR
 
+import sightread  # noqa: F401 (it turns off ONNX Runtime's telemetry)
+
 
 def main(out: Path, *sources: Path) -> None:
     logging.disable(logging.WARNING)
