@@ -80,7 +80,9 @@ def outlined(
             found = Detection(ribbon, score, _simplified(contour, settings.simplify))
             if more:
                 script = settings.scripts[np.argmax(more[1:])]
-                found = replace(found, script=script, wanted=more[0] > 0.5)
+                # A script's own prompt must match the words that are named after it, sure or not.
+                wanted = more[0] > min(0.5, 0.8 * max(more[1:]))
+                found = replace(found, script=script, wanted=wanted)
             detections.append(found)
     return detections
 
