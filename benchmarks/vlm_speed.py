@@ -55,7 +55,7 @@ def random_qwen(device: torch.device):
     for long, short in SHORT_ROLES.items():
         processor.chat_template = processor.chat_template.replace(long, short)
     config = tiny.config.to_dict()
-    config["text_config"] |= TEXT | {"layer_types": None, "initializer_range": 0.02}
+    config["text_config"] |= TEXT | {"initializer_range": 0.02}
     config["text_config"]["rope_parameters"]["mrope_section"] = [24, 20, 20]
     config["vision_config"] |= VISION
     with device:

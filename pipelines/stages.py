@@ -2,7 +2,10 @@
 
 import logging
 import re
+import threading
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -12,6 +15,8 @@ import ray.data
 from sightread.errors import SightreadError, first_line
 from sightread.pipelines.capacity import Pool
 from sightread.pipelines.pools import MODEL_ENVIRONMENT
+
+SECONDS_TO_STOP = 2
 
 
 class WorkerError(SightreadError):
@@ -64,12 +69,24 @@ def _forget_statistics(dataset: Any) -> None:
         getattr(operator, "_output_blocks_stats", []).clear()
 
 
+def _await_threads(besides: set[threading.Thread]) -> None:
+    """A thread that is still inside Ray when Ray shuts down can end the whole process."""
+    deadline = time.monotonic() + SECONDS_TO_STOP
+    for thread in set(threading.enumerate()) - besides:
+        with suppress(RuntimeError, AssertionError):  # a native thread cannot be joined
+            thread.join(max(deadline - time.monotonic(), 0))
+
+
 def tables_of(dataset: Any) -> Iterator[pa.Table]:
+    earlier = set(threading.enumerate())
+    tables = iter(dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0))
     try:
-        for table in dataset.iter_batches(
-            batch_size=None, batch_format="pyarrow", prefetch_batches=0
-        ):
+        for table in tables:
             _forget_statistics(dataset)
             yield table
     except (ray.exceptions.RayError, ray.data.exceptions.UserCodeException) as error:
         raise cause_of(error) from error
+    except GeneratorExit:  # the caller has enough, and Ray Data is still at work
+        tables.close()
+        _await_threads(besides=earlier)
+        raise

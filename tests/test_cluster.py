@@ -313,7 +313,7 @@ def joint(cluster, reader, dataset, tmp_path_factory):
 def lenient(joint, photos, tmp_path_factory):
     """The trained folder with thresholds at which so short a run finds something."""
     path = tmp_path_factory.mktemp("lenient") / "lenient.yaml"
-    trained = load_detector(load_config(joint), CPU)
+    trained = load_detector(load_config(joint), "cpu")
     kernels = trained.network.predict([network_input(load_photo(photos / "a.jpg"), trained.spec)])
     detector = {
         "kernel_threshold": float(np.quantile(kernels[0, -1], 0.8)),
