@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 import cv2
 
 from sightread.arrays import Features
 from sightread.assembly import read_photos
-from sightread.batching import PHOTOS_PER_BATCH, batches, side_by_side
+from sightread.batching import PHOTOS_PER_BATCH, Batch, batches, side_by_side
 from sightread.config.loading import load_config
 from sightread.config.models import device_for, fetch_models, needs_torch
 from sightread.config.schema import Config
@@ -64,22 +66,23 @@ class Spotter:
         self, photos: Iterable[tuple[str, Photo]], features: Mapping[str, Features] | None = None
     ) -> Iterator[Result]:
         """A spotter without encoders needs each photo's `features`, by its name."""
-        if self.lanes == 1:
-            return self._in_batches(photos, features)
-        each = side_by_side(lambda one: list(self._in_batches([one], None)), photos, self.lanes)
-        return chain.from_iterable(each)
-
-    def _in_batches(
-        self, photos: Iterable[tuple[str, Photo]], features: Mapping[str, Features] | None
-    ) -> Iterator[Result]:
+        read = partial(self._results, features=features)
+        if self.lanes > 1:
+            # Decoded here, since a caller may hand over one image again with its next page.
+            singles = batches(photos, self.config.limits, 1)
+            held = (replace(batch, photos=list(batch.photos)) for batch in singles)
+            return chain.from_iterable(side_by_side(read, held, self.lanes))
         words = getattr(self.config.reader, "batch_size", 0)  # a VLM's batch must be filled
         size = max(PHOTOS_PER_BATCH, words // WORDS_PER_PHOTO)
-        for batch in batches(photos, self.config.limits, size):
-            given = [features[name] for name in batch.keys] if features else None
-            detections = self.detector.detect(batch.photos, given)
-            results = read_photos(self.reader, batch.photos, detections, self.config)
-            for name, outcome in batch.merged(results):
-                if isinstance(outcome, PhotoError):
-                    yield Result(image=name, error=str(outcome))
-                else:
-                    yield outcome.model_copy(update={"image": name})
+        return chain.from_iterable(map(read, batches(photos, self.config.limits, size)))
+
+    def _results(self, batch: Batch[str], features: Mapping[str, Features] | None) -> list[Result]:
+        given = [features[name] for name in batch.keys] if features else None
+        detections = self.detector.detect(batch.photos, given)
+        results = read_photos(self.reader, batch.photos, detections, self.config)
+        return [
+            Result(image=name, error=str(outcome))
+            if isinstance(outcome, PhotoError)
+            else outcome.model_copy(update={"image": name})
+            for name, outcome in batch.merged(results)
+        ]

@@ -9,6 +9,7 @@ import pytest
 from commands import assert_same, refusal
 from in_process import ALONE, trained
 from pictures import arch, sign, words
+from PIL import Image, ImageSequence
 
 from sightread import Spotter
 from sightread.bundling import write_bundle
@@ -97,3 +98,12 @@ def test_a_gpu_or_a_damaged_file_is_one_line(photos, tmp_path):
     assert "CPUs alone" in refusal(*arguments, "--device", "cuda")
     (cut := tmp_path / "cut.onnx").write_bytes(b"\x08\x07\x3a\xff\xff")
     assert "not an ONNX file" in refusal(*arguments, "--set", f"detector.weights={cut}", status=1)
+
+
+def test_each_page_is_read_although_the_caller_turns_them_in_one_image(fast, monkeypatch, tmp_path):
+    monkeypatch.setattr(fast, "lanes", 2)
+    texts = ["EXIT", "BAKERY", "GARDEN", "STATION", "MARKET", "COFFEE"]
+    first, *others = map(sign, texts)
+    first.save(tmp_path / "fax.tif", save_all=True, append_images=others)
+    pages = ImageSequence.Iterator(Image.open(tmp_path / "fax.tif"))
+    assert [result.text for result in fast.spot_many(pages)] == texts
