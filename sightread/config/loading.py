@@ -25,13 +25,14 @@ PRESETS = Path(__file__).parents[1] / "configs"
 FOLDER_FILE = "config.yaml"
 DETECTOR_FILE, READER_FILE, ADAPTER_FOLDER = "detector.safetensors", "reader.safetensors", "adapter"
 INLETS_FILE = "inlets.safetensors"
+STUDENT_FILE, ONNX_READER_FILE = "detector.onnx", "reader.onnx"
 OWN_FILES = (
     DETECTOR_FILE,
     INLETS_FILE,
     READER_FILE,
     ADAPTER_FOLDER,
-    "detector.onnx",
-    "reader.onnx",
+    STUDENT_FILE,
+    ONNX_READER_FILE,
 )
 PATH_KEYS = ("weights", "inlets", "model", "adapter", "fonts")
 Tree = dict[str, Any]

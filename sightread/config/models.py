@@ -15,9 +15,8 @@ WEIGHT_KEYS = ("weights", "inlets")  # the settings that name a weights file
 
 
 def head_files(config: Config) -> list[Path]:
-    """Empty for a head that is to be trained from nothing."""
-    names = config.detector.weights, config.detector.inlets
-    return [locate(name) for name in names if name and config.detector.weights]
+    inlets = config.detector.inlets
+    return [detector_weights(config), *([locate(inlets)] if inlets else [])]
 
 
 def detector_weights(config: Config) -> Path:
@@ -76,7 +75,6 @@ def fetch_reader(config: Config) -> list[Path]:
 
 def fetch_models(config: Config) -> list[Path]:
     """Download what is not cached, or say what cannot be had. Returns the pretrained folders."""
-    detector_weights(config)
     head_files(config)
     return fetch_encoders(config) + fetch_reader(config)
 

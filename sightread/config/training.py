@@ -27,7 +27,6 @@ class DetectorSchedule(Schedule):
 
 class StudentSchedule(DetectorSchedule):
     optimiser: Literal["adamw", "muon"] = "muon"
-    learning_rate: float = Field(1e-4, gt=0)
     taught: float = Field(1, gt=0, le=1)  # the share of each batch that the teacher sees
 
 

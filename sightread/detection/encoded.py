@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from sightread.arrays import Array, Features, Pixels
-from sightread.config.models import detector_weights, head_files
+from sightread.config.models import head_files
 from sightread.config.schema import Config
 from sightread.detection.heads import load_head, probabilities
 from sightread.devices import choose_device, inference_precision, placed
@@ -28,7 +28,6 @@ def encode_views(encoders: Ensemble, photos: Sequence[Sequence[Pixels]]) -> list
 class EncodedNetwork:
     def __init__(self, config: Config, device: str, with_encoders: bool = True) -> None:
         self.config, self.spec, self.device = config, config.detector.spec, choose_device(device)
-        detector_weights(config)  # never random ones
         self.head = placed(load_head(self.spec, *head_files(config)), self.device).eval()
         self.photos_at_once = 8 if self.device.type == "cuda" else 1  # a CPU gains nothing by more
         if with_encoders:

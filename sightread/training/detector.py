@@ -83,7 +83,8 @@ class DetectorTask(Task[View]):
             else None
         )
         torch.manual_seed(config.training.seed)
-        self.head = placed(head or load_head(self.spec, *head_files(config)), team.device)
+        files = head_files(config) if config.detector.weights else []
+        self.head = placed(head or load_head(self.spec, *files), team.device)
         self.head.train()
         self.depths = torch.tensor(
             kernel_depths(self.spec.kernels, self.spec.smallest_ratio), device=team.device

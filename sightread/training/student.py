@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sightread.config.loading import ONNX_READER_FILE, STUDENT_FILE
 from sightread.config.models import is_onnx
 from sightread.config.schema import CompactReaderSettings, Config, DetectorSettings
 from sightread.datasets.scenes import Scene
@@ -62,14 +63,14 @@ class StudentTask(DetectorTask):
         count, reader = self.views.training_count, self.config.reader
         views = [self.views.training(at % count, at // count) for at in range(CALIBRATION_VIEWS)]
         photos = [view.photo for view in views]
-        files = {"detector.onnx": student_file(folded(self.head), self.spec, photos)}
+        files = {STUDENT_FILE: student_file(folded(self.head), self.spec, photos)}
         settings: dict[str, object] = {
             "detector": self.spec.model_dump(mode="json"),
-            "detector.weights": "detector.onnx",
+            "detector.weights": STUDENT_FILE,
             "placement": {},
         }
         words = [word for view in views for word in real_words(Scene(view.photo, view.labels))]
         if isinstance(reader, CompactReaderSettings) and words and not is_onnx(reader.weights):
-            files["reader.onnx"] = reader_file(locate(reader.weights), words)
-            settings["reader.weights"] = "reader.onnx"
+            files[ONNX_READER_FILE] = reader_file(locate(reader.weights), words)
+            settings["reader.weights"] = ONNX_READER_FILE
         return Export(files, settings)
