@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: setup models demo test wheel lint
+.PHONY: setup models demo test quick wheel lint
 
 setup: $(VENV)/installed
 
@@ -13,7 +13,7 @@ $(VENV)/installed: pyproject.toml
 
 # Everything that the demo and the tests download. After this they need no network.
 models: setup
-	$(BIN)/python tests/fetch_models.py
+	$(BIN)/python -m tests.support.fetch_models
 
 demo: setup
 	$(BIN)/sightread annotate examples/images demo/results --draw demo/pictures
@@ -21,8 +21,13 @@ demo: setup
 	@echo "Polygons and text are in demo/results, and pictures in demo/pictures."
 
 # Two files at once. Idle threads must sleep, or each would slow the other.
+PYTEST := OMP_WAIT_POLICY=passive $(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
+
 test: models
-	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
+	$(PYTEST)
+
+quick: models
+	OMP_NUM_THREADS=1 $(PYTEST) -m "not ray"
 
 wheel: setup
 	$(BIN)/python -m build --wheel

@@ -9,18 +9,18 @@ import pyarrow as pa
 import ray
 
 from sightread.actors.threads import use_threads
-from sightread.arrays import Features, Pixels
 from sightread.config.schema import Config
-from sightread.detection.views import whole_views
+from sightread.core.arrays import Features, Pixels
+from sightread.core.settings import Precision
+from sightread.detection.scales import global_inputs
 from sightread.errors import PhotoError
-from sightread.features.tensors import from_cell, to_column
-from sightread.images import load_photo
-from sightread.settings import Precision
+from sightread.imaging.loading import load_photo
+from sightread.storage.array_columns import from_cell, to_column
 
 if TYPE_CHECKING:
     from sightread.encoders.ensemble import Ensemble
-    from sightread.features.store import Store
-    from sightread.features.views import LiveViews
+    from sightread.training.features.store import Store
+    from sightread.training.views import LiveViews
 
 FEATURES_OF = "features of "
 
@@ -38,8 +38,8 @@ class _Encoders:
 
     @cached_property
     def ensemble(self) -> "Ensemble":
-        from sightread.devices import choose_device
         from sightread.encoders.ensemble import Ensemble
+        from sightread.models.devices import choose_device
 
         use_threads(self.threads)
         return Ensemble(
@@ -57,7 +57,7 @@ def network_inputs(batch: pa.Table, config: Config) -> pa.Table:
         inputs.append([])
         if errors[row] is None:
             try:
-                inputs[row] = whole_views(
+                inputs[row] = global_inputs(
                     load_photo(content.as_py() or b"", config.limits), config.detector
                 )
             except PhotoError as error:
@@ -81,7 +81,7 @@ class InputEncoder(_Encoders):
     """Adds a column of features for each of its encoders."""
 
     def __call__(self, batch: pa.Table) -> pa.Table:
-        from sightread.detection.encoded import encode_views
+        from sightread.detection.networks.torch_network import encode_views
 
         features = encode_views(self.ensemble, [from_cell(cell) for cell in batch["input"]])
         for name in self.names:

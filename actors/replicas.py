@@ -15,17 +15,17 @@ from PIL import Image, ImageDraw, ImageFont
 from ray import serve
 
 from sightread.actors.threads import use_threads
-from sightread.batching import batches
 from sightread.config.models import needs_torch
 from sightread.config.schema import Config
-from sightread.detection.spec import Decoding
-from sightread.detection.views import whole_views
+from sightread.detection.scales import global_inputs
+from sightread.detection.settings import PostprocessSettings
 from sightread.errors import first_line
-from sightread.images import to_jpeg
+from sightread.imaging.loading import to_jpeg
 from sightread.service.backend import Seconds, Unavailable
+from sightread.stages.batching import batches
 
 if TYPE_CHECKING:
-    from sightread.arrays import Pixels
+    from sightread.core.arrays import Pixels
 
 log = logging.getLogger(__name__)
 
@@ -99,8 +99,8 @@ class EncoderReplica(Replica):
     def __init__(
         self, names: list[str], config: Config, device: str, threads: int, batch: int
     ) -> None:
-        from sightread.devices import choose_device
         from sightread.encoders.ensemble import Ensemble
+        from sightread.models.devices import choose_device
 
         super().__init__(config, device, threads, batch)
         self.stage = names[0]
@@ -113,9 +113,9 @@ class EncoderReplica(Replica):
         self.run([Work(_warm_up_photo())])
 
     def compute(self, photos: list["Pixels"], earlier: list[Any]) -> list[Any]:
-        from sightread.detection.encoded import encode_views
+        from sightread.detection.networks.torch_network import encode_views
 
-        views = [whole_views(photo, self.config.detector) for photo in photos]
+        views = [global_inputs(photo, self.config.detector) for photo in photos]
         return encode_views(self.ensemble, views)
 
 
@@ -127,12 +127,14 @@ class DetectorReplica(Replica):
     ) -> None:
         import numpy as np
 
-        from sightread.detection.decoding import instance_map
-        from sightread.loading import load_detector
+        from sightread.detection.postprocessing import instance_map
+        from sightread.stages.loading import load_detector
 
         super().__init__(config, device, threads, batch)
         self.detector = load_detector(config, self.device, with_encoders)
-        instance_map(np.ones((2, 4, 4), np.float32), Decoding())  # compiles the expansion
+        instance_map(
+            np.ones((2, 4, 4), np.float32), PostprocessSettings()
+        )  # compiles the expansion
         if with_encoders:
             self.run([Work(_warm_up_photo())])
 
@@ -146,8 +148,8 @@ class ReaderReplica(Replica):
     def __init__(self, config: Config, device: str, threads: int, batch: int) -> None:
         import numpy as np
 
-        from sightread.detection.decoding import Detection
-        from sightread.loading import load_reader
+        from sightread.detection.postprocessing import Detection
+        from sightread.stages.loading import load_reader
 
         super().__init__(config, device, threads, batch)
         self.reader = load_reader(config, self.device)
@@ -155,6 +157,6 @@ class ReaderReplica(Replica):
         self.run([Work(_warm_up_photo(), [word])])
 
     def compute(self, photos: list["Pixels"], earlier: list[Any]) -> list[Any]:
-        from sightread.assembly import read_photos
+        from sightread.stages.assembly import read_photos
 
         return read_photos(self.reader, photos, earlier, self.config)

@@ -11,12 +11,12 @@ from sightread.actors.encoding import FEATURES_OF, InputEncoder, features_in, ne
 from sightread.actors.threads import use_threads
 from sightread.config.models import needs_torch
 from sightread.config.schema import Config
-from sightread.drawing import save_drawing
-from sightread.images import to_jpeg
+from sightread.imaging.drawing import save_drawing
+from sightread.imaging.loading import to_jpeg
 from sightread.jobs.rows import by_error, fetched, rows_of, with_columns
 from sightread.jobs.source import Source
 from sightread.results.tables import to_table
-from sightread.sources import Folder
+from sightread.storage.files import Folder
 
 if TYPE_CHECKING:
     from sightread.spotter import Spotter
@@ -27,13 +27,13 @@ def _blank() -> pa.Table:
 
 
 @dataclass
-class Decoding:
+class DecodeImages:
     """For encoders in actors of their own."""
 
     config: Config
     source: Source
 
-    def rehearse(self) -> None:
+    def warm_up(self) -> None:
         network_inputs(_blank(), self.config)
 
     def __call__(self, rows: pa.Table) -> pa.Table:
@@ -44,7 +44,7 @@ class Decoding:
 
 
 class Encoding(InputEncoder):
-    def rehearse(self) -> None:
+    def warm_up(self) -> None:
         self(network_inputs(_blank(), self.config))
 
 
@@ -66,7 +66,7 @@ class Spotting:
         use_threads(self.threads, needs_torch(self.config))
         return Spotter.load(self.config, device=self.device, with_encoders=not self.encoded)
 
-    def rehearse(self) -> None:
+    def warm_up(self) -> None:
         spotter = self.spotter
         if not self.encoded:
             spotter.spot(_blank()["content"][0].as_py())

@@ -15,11 +15,11 @@ import torch
 from rapidocr import RapidOCR
 
 from sightread import Spotter
-from sightread.assembly import read_photos
 from sightread.datasets.labelled import open_dataset
 from sightread.datasets.scenes import Label
 from sightread.evaluation.matching import match
 from sightread.evaluation.scores import PROTOCOLS, score
+from sightread.stages.assembly import read_photos
 
 TURN = 25  # photos; the tools take turns, so that a change in the machine's speed touches both
 

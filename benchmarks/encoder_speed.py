@@ -9,9 +9,9 @@ import torch
 from timing import best_seconds
 
 from sightread.config.loading import load_config, parse_overrides
-from sightread.devices import choose_device
 from sightread.encoders.ensemble import Ensemble
 from sightread.encoders.loading import load_encoder
+from sightread.models.devices import choose_device
 
 
 def stock(spec, device: torch.device) -> torch.nn.Module:

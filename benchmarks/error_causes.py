@@ -14,14 +14,14 @@ import shapely
 from PIL import Image, ImageDraw
 
 from sightread import Instance, Spotter
-from sightread.arrays import Pixels
+from sightread.core.arrays import Pixels
 from sightread.datasets.labelled import open_dataset
 from sightread.datasets.scenes import Label, Scene
 from sightread.evaluation.matching import match
 from sightread.evaluation.scores import same_text
 from sightread.geometry.fitting import as_ribbon
 from sightread.reading.base import Region
-from sightread.reading.canvas import masked_canvas
+from sightread.reading.vlm.canvas import masked_canvas
 
 PART = 0.5  # of a polygon's area: with so much inside another, it is a part of that one
 TOUCH = 0.1

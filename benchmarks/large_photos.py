@@ -16,22 +16,22 @@ from multiprocessing import get_context
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from sightread.images import to_jpeg
+from sightread.imaging.loading import to_jpeg
 
 WORDS = ("HARBOUR", "Market", "PLATFORM", "Garden", "Station", "BAKERY", "Museum", "Coffee")
 CELL = 700  # each holds one small word
 
 
 def photo_with_words(width: int, height: int) -> tuple[bytes, list[str]]:
-    picture, dice = Image.new("RGB", (width, height), "linen"), np.random.default_rng(0)
+    picture, rng = Image.new("RGB", (width, height), "linen"), np.random.default_rng(0)
     pen, huge, words = ImageDraw.Draw(picture), min(width // 4, height // 3), ["SALE"]
     pen.text((huge / 4, 0), "SALE", "firebrick", ImageFont.load_default(huge))
     for top in range(round(1.1 * huge), height - 40, CELL):
         for left in range(0, width - 160, CELL):
             room = min(CELL, width - left) - 150, min(CELL, height - top) - 30
-            words.append(str(dice.choice(WORDS)))
-            font = ImageFont.load_default(int(dice.integers(12, 21)))
-            pen.text(tuple(dice.integers(room) + (left, top)), words[-1], "black", font)
+            words.append(str(rng.choice(WORDS)))
+            font = ImageFont.load_default(int(rng.integers(12, 21)))
+            pen.text(tuple(rng.integers(room) + (left, top)), words[-1], "black", font)
     return to_jpeg(picture), words
 
 

@@ -18,9 +18,9 @@ LEXICON_WORDS = 90_000
 
 def write_job(folder: Path, photos: int, words: int) -> None:
     """Lines of five words. A third of the readings have one wrong letter."""
-    dice = random.Random(0)
+    rng = random.Random(0)
     lexicon = [
-        "".join(dice.choices(string.ascii_uppercase, k=dice.randint(3, 12)))
+        "".join(rng.choices(string.ascii_uppercase, k=rng.randint(3, 12)))
         for _ in range(LEXICON_WORDS)
     ]
     (folder / "words.txt").write_text("\n".join(lexicon))
@@ -28,15 +28,15 @@ def write_job(folder: Path, photos: int, words: int) -> None:
     with (folder / "found.jsonl").open("w") as found:
         for photo in range(photos):
             rows, instances = [], []
-            for index, word in enumerate(dice.choices(lexicon, k=words)):
+            for index, word in enumerate(rng.choices(lexicon, k=words)):
                 x, y = index % 5 * 110, index // 5 * 30
                 corners = [(x, y), (x + 100, y), (x + 100, y + 20), (x, y + 20)]
                 rows.append(",".join(f"{x},{y}" for x, y in corners) + f",{word}\n")
                 instances.append(
                     {
-                        "polygon": [(x + dice.randint(-4, 4), y + 2) for x, y in corners],
-                        "text": word[:-1] + "X" if dice.random() < 1 / 3 else word,
-                        "confidence": dice.random(),
+                        "polygon": [(x + rng.randint(-4, 4), y + 2) for x, y in corners],
+                        "text": word[:-1] + "X" if rng.random() < 1 / 3 else word,
+                        "confidence": rng.random(),
                         "detection_score": 1,
                         "line": index // 5,
                     }

@@ -14,7 +14,7 @@ from sightread.datasets.labelled import open_dataset
 from sightread.datasets.scenes import Label
 from sightread.evaluation.matching import match
 from sightread.evaluation.scores import score
-from sightread.scripts import SCRIPTS, script_of
+from sightread.text.writing_systems import SCRIPTS, script_of
 
 
 def pairs_of(spotter: Spotter, photos) -> list[tuple[list[Label], list[Label]]]:

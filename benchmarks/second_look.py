@@ -16,7 +16,7 @@ from sightread.datasets.scenes import Label, Scene
 from sightread.evaluation.matching import match
 from sightread.evaluation.scores import same_text
 from sightread.reading.base import Region
-from sightread.reading.looks import Look
+from sightread.reading.ctc.hypotheses import Look
 
 SHARES = (0, 0.05, 0.1, 0.15, 0.2, 0.25)
 

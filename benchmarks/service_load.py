@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from sightread.images import to_jpeg
+from sightread.imaging.loading import to_jpeg
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from services import serving
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from tests.support.services import serving
 
 
 def timed(call, *arguments, **options):

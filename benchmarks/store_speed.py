@@ -8,14 +8,16 @@ import time
 from itertools import islice
 
 from sightread.config.loading import load_config
-from sightread.devices import choose_device
+from sightread.models.devices import choose_device
 from sightread.training.loop import numbered_steps
 from sightread.training.plans import plan_training
-from sightread.training.team import Team
+from sightread.training.process_group import ProcessGroup
 
 
 def seconds_a_step(data: str, config: str, steps: int) -> float:
-    task = plan_training("detector", data, load_config(config)).task(Team(choose_device("auto")))
+    task = plan_training("detector", data, load_config(config)).task(
+        ProcessGroup(choose_device("auto"))
+    )
     engine, ends = task.engine(), []
     for losses in islice(numbered_steps(task, 0), steps + 1):  # the first warms up
         float(engine.update(losses, 1))

@@ -16,12 +16,12 @@ import transformers
 from timing import best_seconds
 
 from sightread.config.schema import VlmSettings
-from sightread.devices import choose_device, with_quick_products
-from sightread.reading.canvas import canvas_for
-from sightread.reading.chat import Chat
-from sightread.reading.generating import StockAnswers
-from sightread.reading.quick.greedy import QuickAnswers
-from sightread.reading.vlm import load_vlm
+from sightread.models.devices import choose_device, with_quick_products
+from sightread.reading.vlm.canvas import canvas_for
+from sightread.reading.vlm.chat import Chat
+from sightread.reading.vlm.fast_decoding.greedy import FastDecoder
+from sightread.reading.vlm.generation import StockDecoder
+from sightread.reading.vlm.reader import load_vlm
 
 TOKENS = 5
 PROMPT = "x" * 14
@@ -47,8 +47,8 @@ VISION = {
 
 
 def random_qwen(device: torch.device):
-    sys.path.append(str(Path(__file__).parents[1] / "tests"))
-    from tiny import tiny_qwen
+    sys.path.append(str(Path(__file__).parents[1]))
+    from tests.support.tiny import tiny_qwen
 
     with tempfile.TemporaryDirectory() as folder:
         tiny, processor = load_vlm(str(tiny_qwen(Path(folder))), device)
@@ -86,12 +86,12 @@ def main() -> None:
     given, device = parser.parse_args(), choose_device("auto")
     model, processor = load_vlm(given.model, device) if given.model else random_qwen(device)
     settings = VlmSettings(model="", **({} if given.model else {"prompt": PROMPT}))
-    stock = rate(StockAnswers, model, processor, settings, given.batches)
+    stock = rate(StockDecoder, model, processor, settings, given.batches)
     print(f"stock generate, canvas: {stock:.2f} crops a second")
     for crop in ("polygon", "tight"):
         own = settings.replace(crop=crop)
         ours = rate(
-            QuickAnswers, with_quick_products(model), processor, own, given.batches, given.compile
+            FastDecoder, with_quick_products(model), processor, own, given.batches, given.compile
         )
         print(f"sightread, {crop}: {ours:.2f} crops a second, {ours / stock:.2f} times stock")
 

@@ -8,17 +8,17 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 
 from sightread.config.models import device_for, fetch_models, identity
+from sightread.core.progress import progress_bar
 from sightread.errors import SightreadError
 from sightread.jobs.discovery import discover
-from sightread.jobs.intake import Intake, photos_left
 from sightread.jobs.ledger import Ledger, Shard, open_ledger
+from sightread.jobs.shard_writer import ShardWriter, photos_left
 from sightread.jobs.status import Progress, Status
 from sightread.pipelines.annotation_flow import Flow, Job
 from sightread.pipelines.costs import Costs
 from sightread.pipelines.pools import actor_bytes
+from sightread.pipelines.ray_data import WorkerError
 from sightread.pipelines.session import ray_session
-from sightread.pipelines.stages import WorkerError
-from sightread.progress import progress_bar
 
 log = logging.getLogger(__name__)
 
@@ -97,16 +97,16 @@ class _Run:
         with (
             closing(Flow(self.job, self.memory, photos if counted else sys.maxsize)) as flow,
             progress_bar("Annotating", photos if counted else None, logged=False) as advance,
-            Intake(self.ledger, shards, redo_errors) as intake,
+            ShardWriter(self.ledger, shards, redo_errors) as writer,
         ):
             self.costs = self.costs or Costs(flow.steps)
-            for parcel in flow.parcels(intake):
-                rows = parcel.rows.slice(0, int(min(len(parcel.rows), self.allowance)))
-                new = intake.add(parcel.position, rows, parcel.expected)
-                self.status.count(new, parcel.gpu_seconds)
-                self.costs.count(parcel)
+            for batch in flow.batches(writer):
+                rows = batch.rows.slice(0, int(min(len(batch.rows), self.allowance)))
+                new = writer.add(batch.position, rows, batch.expected)
+                self.status.count(new, batch.gpu_seconds)
+                self.costs.count(batch)
                 advance(new)
-                if parcel.repeated:
+                if batch.repeated:
                     log.warning("A worker was lost. Its photos were done again.")
                 if not self.allowance:
                     return

@@ -10,13 +10,13 @@ import ray
 import ray.data
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from sightread.actors.foreman import Foreman, read_shards
-from sightread.actors.guard import Guard, Step
-from sightread.actors.parcels import Parcel
-from sightread.actors.spotting import Decoding, Encoding, Spotting
+from sightread.actors.batches import RowBatch
+from sightread.actors.coordinator import Coordinator, read_shards
+from sightread.actors.fault_isolation import FaultIsolation, Step
+from sightread.actors.spotting import DecodeImages, Encoding, Spotting
 from sightread.config.models import needs_torch
 from sightread.config.schema import Config
-from sightread.jobs.intake import Intake
+from sightread.jobs.shard_writer import ShardWriter
 from sightread.jobs.source import Source
 from sightread.pipelines.capacity import FEEDER, Cluster, Pool
 from sightread.pipelines.pools import (
@@ -28,8 +28,8 @@ from sightread.pipelines.pools import (
     scaled_to,
     whole_pool,
 )
-from sightread.pipelines.stages import quiet_context, tables_of, through_pool
-from sightread.sources import Folder
+from sightread.pipelines.ray_data import quiet_context, tables_of, through_pool
+from sightread.storage.files import Folder
 
 PHOTOS_PER_BATCH = 4
 PHOTOS_PER_GPU_BATCH = 32
@@ -74,44 +74,50 @@ class Flow:
             self.batch_size = min(PHOTOS_PER_GPU_BATCH, math.ceil(photos / self.pools[0].largest))
         self.readers = math.ceil(self.pools[-1].largest / ACTORS_PER_READER)
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-        self.foreman = ray.remote(Foreman).options(num_cpus=0, scheduling_strategy=here).remote()
+        self.coordinator = (
+            ray.remote(Coordinator).options(num_cpus=0, scheduling_strategy=here).remote()
+        )
 
     def close(self) -> None:
-        ray.kill(self.foreman)
+        ray.kill(self.coordinator)
 
-    def parcels(self, intake: Intake) -> Generator[Parcel]:
+    def batches(self, writer: ShardWriter) -> Generator[RowBatch]:
         def offer() -> None:
-            for position, work in intake.open_ahead(self.readers):
-                self.foreman.offer.remote(position, work, set(intake.parts))
+            for position, work in writer.open_ahead(self.readers):
+                self.coordinator.offer.remote(position, work, set(writer.parts))
 
         with self.cluster.running([*self.pools, FEEDER]) as started:
             offer()
-            for block in tables_of(self._dataset(len(intake.shards))):
+            for block in tables_of(self._dataset(len(writer.shards))):
                 started()
-                yield Parcel.unpacked(block)
+                yield RowBatch.unpacked(block)
                 offer()
 
     def _dataset(self, shards: int) -> Any:
         job, config, (*encoding, reading) = self.job, self.job.config, self.pools
-        quiet_context().target_max_block_size = 1  # so each parcel is a block, sent on at once
+        quiet_context().target_max_block_size = 1  # so each batch is a block, sent on at once
         whole_blocks = {"batch_size": None, "batch_format": "pyarrow"}
-        parcels = ray.data.range(shards, override_num_blocks=shards).map_batches(
+        batches = ray.data.range(shards, override_num_blocks=shards).map_batches(
             read_shards,
-            fn_args=(self.foreman, job.source, self.batch_size, config.limits),
+            fn_args=(self.coordinator, job.source, self.batch_size, config.limits),
             compute=ray.data.TaskPoolStrategy(size=self.readers),
             num_cpus=READER_CPUS,
             **whole_blocks,
         )
         if encoding:
-            guard = Guard(Decoding(config, job.source), DECODING.name, self.foreman)
-            parcels = parcels.map_batches(partial(guard), num_cpus=DECODING.cpus, **whole_blocks)
+            guard = FaultIsolation(
+                DecodeImages(config, job.source), DECODING.name, self.coordinator
+            )
+            batches = batches.map_batches(partial(guard), num_cpus=DECODING.cpus, **whole_blocks)
 
         def through(step: Step, pool: Pool) -> Any:
-            return through_pool(parcels, Guard, pool, step, pool.name, self.foreman, pool.gpus)
+            return through_pool(
+                batches, FaultIsolation, pool, step, pool.name, self.coordinator, pool.gpus
+            )
 
         for pool in encoding:
             own = encoders_of(pool, encoding, config.detector.encoders)
-            parcels = through(Encoding(config, own, self.device, pool.threads), pool)
+            batches = through(Encoding(config, own, self.device, pool.threads), pool)
         spotting = Spotting(
             config, job.source, job.drawings, self.device, reading.threads, bool(encoding)
         )

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from rich.filesize import decimal
 
-from sightread.actors.parcels import Parcel
+from sightread.actors.batches import RowBatch
+from sightread.core.progress import duration
 from sightread.jobs.ledger import Ledger
 from sightread.pipelines.capacity import Pool
-from sightread.progress import duration
 
 MILLION = 1_000_000
 
@@ -18,9 +18,9 @@ class Costs:
     def __init__(self, steps: Sequence[Pool]) -> None:
         self.steps, self.photos, self.busy = steps, 0, [0.0] * len(steps)
 
-    def count(self, parcel: Parcel) -> None:
-        self.photos += len(parcel.rows)
-        self.busy = [sum(pair) for pair in zip(self.busy, parcel.busy, strict=True)]
+    def count(self, batch: RowBatch) -> None:
+        self.photos += len(batch.rows)
+        self.busy = [sum(pair) for pair in zip(self.busy, batch.busy, strict=True)]
 
     def of_a_million(self, ledger: Ledger) -> str | None:
         if not self.photos:

@@ -9,21 +9,27 @@ from functools import partial
 import pyarrow as pa
 from rich.filesize import decimal
 
-from sightread import manifests
 from sightread.actors.encoding import StoreEncoder, write_views
 from sightread.config.models import fetch_encoders
 from sightread.config.schema import Config
+from sightread.core.progress import progress_bar
 from sightread.datasets.labelled import open_dataset
 from sightread.errors import SightreadError
-from sightread.features.sizes import bytes_needed
-from sightread.features.store import ENCODER_KIND, KIND, Store, check_frozen, store_settings
-from sightread.features.views import LiveViews, checked_views
 from sightread.pipelines.capacity import FEEDER, Cluster
 from sightread.pipelines.pools import actor_bytes, encoder_pools, encoders_of, whole_pool
+from sightread.pipelines.ray_data import one_by_one, tables_of, through_pool
 from sightread.pipelines.session import ray_session
-from sightread.pipelines.stages import one_by_one, tables_of, through_pool
-from sightread.progress import progress_bar
-from sightread.sources import Folder
+from sightread.storage import manifests
+from sightread.storage.files import Folder
+from sightread.training.features.sizes import bytes_needed
+from sightread.training.features.store import (
+    ENCODER_KIND,
+    KIND,
+    Store,
+    check_frozen,
+    store_settings,
+)
+from sightread.training.views import LiveViews, checked_views
 
 log = logging.getLogger(__name__)
 

@@ -19,8 +19,8 @@ from sightread.errors import SightreadError, UsageError
 from sightread.pipelines.capacity import Cluster
 from sightread.pipelines.deployments import Stage, plan_stages
 from sightread.pipelines.pools import encoders_of
+from sightread.pipelines.ray_data import cause_of
 from sightread.pipelines.session import ray_session
-from sightread.pipelines.stages import cause_of
 from sightread.service.admission import TOKEN_VARIABLE, is_loopback
 
 log = logging.getLogger(__name__)

@@ -11,18 +11,18 @@ import ray.train
 import torch
 from ray.train.torch import TorchConfig, TorchTrainer
 
-from sightread import manifests
+from sightread.core.progress import progress_bar
 from sightread.errors import UsageError
 from sightread.pipelines.capacity import Cluster, Pool
+from sightread.pipelines.ray_data import cause_of
 from sightread.pipelines.session import ray_session
-from sightread.pipelines.stages import cause_of
-from sightread.progress import progress_bar
-from sightread.sources import Folder
+from sightread.storage import manifests
+from sightread.storage.files import Folder
 from sightread.training.loop import fit
 from sightread.training.plans import Plan
+from sightread.training.process_group import ProcessGroup
 from sightread.training.run import Run
 from sightread.training.status import LIVE, SAVED, Status
-from sightread.training.team import Team
 
 log = logging.getLogger(__name__)
 RESTARTS = 3  # after a worker or its machine is lost
@@ -78,9 +78,9 @@ def _work(plan: Plan, out: Folder, threads: int, device: str) -> None:
     place = torch.device("mps") if device == "mps" else ray.train.torch.get_device()
     if place.type == "cpu":
         os.environ["DS_ACCELERATOR"] = "cpu"  # or DeepSpeed takes any GPU that the machine has
-    team = Team.current(place)
-    with Run(out, plan.config, plan.steps, team) as run:
-        fit(plan.task(team), run)
+    process_group = ProcessGroup.current(place)
+    with Run(out, plan.config, plan.steps, process_group) as run:
+        fit(plan.task(process_group), run)
 
 
 def _fit(plan: Plan, out: Folder, pool: Pool, device: str) -> None:

@@ -15,11 +15,11 @@ from sightread.datasets.labelled import open_dataset
 from sightread.datasets.scenes import Label, Scene
 from sightread.evaluation.matching import match
 from sightread.evaluation.scores import same_text
-from sightread.pretraining.splits import is_held_out
+from sightread.models.tensors import weights_file
+from sightread.models.weight_files import locate
 from sightread.reading.base import Region
-from sightread.reading.network import load_network
-from sightread.weights.files import locate
-from sightread.weights.tensors import weights_file
+from sightread.reading.ctc.network import load_network
+from sightread.training.pretraining.splits import is_held_out
 
 RIDGE = 0.5
 Example = tuple[list[float], bool]

@@ -14,11 +14,11 @@ from sightread import Spotter
 from sightread.datasets.labelled import open_dataset
 from sightread.datasets.polygon_files import format_labels
 from sightread.datasets.scenes import Label
-from sightread.devices import mixed_precision
 from sightread.evaluation.matching import match
 from sightread.geometry.fitting import as_ribbon
 from sightread.geometry.ribbons import edges
-from sightread.pretraining.splits import is_held_out
+from sightread.models.devices import mixed_precision
+from sightread.training.pretraining.splits import is_held_out
 
 
 def _same_way(found: Label, truth: Label) -> bool:

@@ -20,8 +20,8 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from rapidfuzz.distance import Levenshtein
 from rapidocr import RapidOCR
 
-from sightread.alphabet import LATIN
 from sightread.synth.fonts import FOREIGN, ORNAMENTS
+from sightread.text.alphabets import LATIN
 
 STYLES_PER_FAMILY = 12
 # Signs use grotesques and scripts far more than a font archive does, so these are written often.

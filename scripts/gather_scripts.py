@@ -17,9 +17,9 @@ from pathlib import Path
 from fontTools.ttLib import TTFont
 from wordfreq import top_n_list
 
-from sightread.scripts import script_of
 from sightread.synth.fonts import load_fonts
 from sightread.synth.materials import BUILT_IN_WORDS, fonts_for
+from sightread.text.writing_systems import script_of
 
 LANGUAGES = {
     "Arabic": "ar",

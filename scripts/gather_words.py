@@ -12,7 +12,7 @@ from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 
-from sightread.alphabet import LATIN
+from sightread.text.alphabets import LATIN
 
 SAMPLED = {"american-english-large": 35_000, "french": 4000, "ngerman": 3000, "spanish": 4000}
 SAMPLED |= {"italian": 4000, "swedish": 1000}

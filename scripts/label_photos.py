@@ -16,11 +16,11 @@ from rapidfuzz.distance import Levenshtein
 from rapidocr import RapidOCR
 
 from sightread import Instance, Spotter
-from sightread.arrays import Pixels
+from sightread.core.arrays import Pixels
 from sightread.datasets.polygon_files import format_labels
 from sightread.datasets.scenes import Label
 from sightread.geometry.ribbons import extent, pad, straighten
-from sightread.images import load_photo
+from sightread.imaging.loading import load_photo
 
 
 def agreed_text(engine: RapidOCR, photo: Pixels, word: Instance) -> str | None:

@@ -12,30 +12,30 @@ import torch
 
 from sightread.config.loading import load_config, parse_overrides
 from sightread.config.schema import Config
+from sightread.core.rng import Rng
 from sightread.datasets.labelled import LabelledPhoto, open_dataset
-from sightread.devices import choose_device
-from sightread.features.views import LiveViews
-from sightread.loading import load_compact_reader
-from sightread.pretraining.adapter import adapter_steps
-from sightread.pretraining.detector import DetectorCrops, WidenedTask, detector_steps
-from sightread.pretraining.reader import ReaderStrips, reader_steps
-from sightread.pretraining.splits import is_held_out
-from sightread.pretraining.student import new_student
-from sightread.reading.network import ReaderNetwork
-from sightread.reading.spec import ReaderSpec
-from sightread.sources import Folder
-from sightread.synth.dice import Dice
+from sightread.models.devices import choose_device
+from sightread.models.tensors import load_into
+from sightread.models.weight_files import locate
+from sightread.reading.ctc.network import ReaderNetwork
+from sightread.reading.ctc.spec import ReaderSpec
+from sightread.stages.loading import load_compact_reader
+from sightread.storage.files import Folder
 from sightread.synth.materials import Materials, scripts_named
-from sightread.training.compact_reader import CompactReaderTask
-from sightread.training.detector import DetectorTask
 from sightread.training.loop import fit
+from sightread.training.pretraining.adapter import adapter_steps
+from sightread.training.pretraining.detector import DetectorCrops, WidenedTask, detector_steps
+from sightread.training.pretraining.reader import ReaderStrips, reader_steps
+from sightread.training.pretraining.splits import is_held_out
+from sightread.training.pretraining.student import new_student
+from sightread.training.process_group import ProcessGroup
 from sightread.training.run import Run
 from sightread.training.strips import Word, real_words
-from sightread.training.student import StudentTask, student_spec
-from sightread.training.team import Team
-from sightread.training.vlm_reader import VlmReaderTask
-from sightread.weights.files import locate
-from sightread.weights.tensors import load_into
+from sightread.training.tasks.compact_reader import CompactReaderTask
+from sightread.training.tasks.detector import DetectorTask
+from sightread.training.tasks.student import StudentTask, student_spec
+from sightread.training.tasks.vlm_reader import VlmReaderTask
+from sightread.training.views import LiveViews
 
 SCHEDULES = {
     "detector": "detector",
@@ -84,21 +84,23 @@ def words_of(photos: list[LabelledPhoto], spec: ReaderSpec) -> list[Word]:
     return [word for word in words if set(word.text) <= set(spec.alphabet)]
 
 
-def detector_task(given: argparse.Namespace, views: LiveViews, team: Team) -> DetectorTask:
+def detector_task(
+    given: argparse.Namespace, views: LiveViews, process_group: ProcessGroup
+) -> DetectorTask:
     config = views.config
     if given.stage == "student":
-        return StudentTask(views, config, team, new_student(student_spec(config.detector)))
+        return StudentTask(views, config, process_group, new_student(student_spec(config.detector)))
     if not given.start_from:
         config = config.replace(detector=config.detector.replace(weights=None))
     elif config.detector.encoders != load_config(given.start_from).detector.encoders:
-        return WidenedTask(views, config, config.training.detector, team)
-    return DetectorTask(views, config, config.training.detector, team)
+        return WidenedTask(views, config, config.training.detector, process_group)
+    return DetectorTask(views, config, config.training.detector, process_group)
 
 
 def main() -> None:
     given = arguments()
     torch.backends.cudnn.benchmark = True
-    team, config = Team(choose_device("auto")), configured(given)
+    process_group, config = ProcessGroup(choose_device("auto")), configured(given)
     materials = Materials.load(
         *(given.materials / part for part in ("fonts", "words.txt", "backgrounds")),
         scripts_named("all" if config.detector.scripts else "Latin"),
@@ -110,7 +112,7 @@ def main() -> None:
     real[0] = [photo for photo in first if photo.name not in names], share
 
     if given.stage in ("detector", "student"):
-        task = detector_task(given, LiveViews(real[0][0], held_out, config), team)
+        task = detector_task(given, LiveViews(real[0][0], held_out, config), process_group)
         scenes = [([photo.load() for photo in photos], share) for photos, share in real]
         crops = DetectorCrops(scenes, materials, given.crop, task.spec.scripts, given.echoes)
         steps = detector_steps(task, crops, given.processes)
@@ -119,19 +121,21 @@ def main() -> None:
         words = [(words_of(photos, spec), share) for photos, share in real]
         strips = ReaderStrips(words, materials, spec)
         if given.stage == "adapter":
-            task, dice = VlmReaderTask([], held_out, config, team), Dice(time.time_ns())
-            reader = load_compact_reader(config.reader, str(team.device))
-            steps = adapter_steps(task, reader, strips.words(dice), dice)
+            task, rng = VlmReaderTask([], held_out, config, process_group), Rng(time.time_ns())
+            reader = load_compact_reader(config.reader, str(process_group.device))
+            steps = adapter_steps(task, reader, strips.words(rng), rng)
         else:
             network, checked = ReaderNetwork(spec), words_of(held_out, spec)
             if given.start_from:
                 load_into(network, locate(config.reader.weights))
-            task = CompactReaderTask((network, spec), ([], checked), materials, config, team)
+            task = CompactReaderTask(
+                (network, spec), ([], checked), materials, config, process_group
+            )
             steps = reader_steps(task, strips, given.processes)
     if not held_out:
         task.validate = lambda: 0.0
     torch.seed()  # a run that resumes or goes on must not draw the same samples again
-    with Run(Folder.at(given.out), config, given.steps, team) as run:
+    with Run(Folder.at(given.out), config, given.steps, process_group) as run:
         fit(task, run, lambda first: steps)
     logging.warning("%s by step: %s", task.metric, run.status.scores)
 

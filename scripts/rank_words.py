@@ -8,8 +8,8 @@ from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 
-from sightread.alphabet import LATIN
 from sightread.synth.materials import COMMON_WORDS
+from sightread.text.alphabets import LATIN
 
 MODELS = ("google-bert/bert-base-uncased", "google-bert/bert-base-multilingual-cased")
 

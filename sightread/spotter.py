@@ -8,18 +8,18 @@ from itertools import chain
 
 import cv2
 
-from sightread.arrays import Features
-from sightread.assembly import read_photos
-from sightread.batching import PHOTOS_PER_BATCH, Batch, batches, side_by_side
 from sightread.config.loading import load_config
 from sightread.config.models import device_for, fetch_models, needs_torch
 from sightread.config.schema import Config
+from sightread.core.arrays import Features
 from sightread.detection.detector import Detector
 from sightread.errors import PhotoError
-from sightread.images import Photo
-from sightread.loading import load_detector, load_reader
+from sightread.imaging.loading import Photo
 from sightread.reading.base import Reader
 from sightread.records import Result
+from sightread.stages.assembly import read_photos
+from sightread.stages.batching import PHOTOS_PER_BATCH, Batch, batches, ordered_map
+from sightread.stages.loading import load_detector, load_reader
 
 MOST_LANES = 4
 WORDS_PER_PHOTO = 8
@@ -71,7 +71,7 @@ class Spotter:
             # Decoded here, since a caller may hand over one image again with its next page.
             singles = batches(photos, self.config.limits, 1)
             held = (replace(batch, photos=list(batch.photos)) for batch in singles)
-            return chain.from_iterable(side_by_side(read, held, self.lanes))
+            return chain.from_iterable(ordered_map(read, held, self.lanes))
         words = getattr(self.config.reader, "batch_size", 0)  # a VLM's batch must be filled
         size = max(PHOTOS_PER_BATCH, words // WORDS_PER_PHOTO)
         return chain.from_iterable(map(read, batches(photos, self.config.limits, size)))

@@ -3,16 +3,16 @@ import shutil
 from pathlib import Path
 
 import pytest
-from buckets import running_bucket
 from hypothesis import settings
-from pictures import SCRIPT_FONTS, sign
-from smallest import smallest_spotter
-from tiny import tiny_config, tiny_convnext, tiny_qwen
 
 from sightread import Spotter
-from sightread.sources import Folder
+from sightread.storage.files import Folder
 from sightread.synth.materials import Materials
 from sightread.synth.writing import write_scenes
+from tests.support.buckets import running_bucket
+from tests.support.pictures import SCRIPT_FONTS, sign
+from tests.support.smallest import smallest_spotter
+from tests.support.tiny import tiny_config, tiny_convnext, tiny_qwen
 
 # Two files run at once, so neither may starve the other's Ray workers.
 os.environ.setdefault("RAY_worker_niceness", "0")
@@ -20,15 +20,17 @@ os.environ.setdefault("RAY_worker_niceness", "0")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
-STARTING_RAY = {"annotate", "cluster", "installation", "job_failures", "presets_on_ray", "service"}
+MARKS_BY_FIXTURE = {"data": "data", "script_fonts": "fonts"}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A file stays in one process. Files that start Ray share one: two Rays disturb each other."""
+    """A file stays in one process. Tests that start Ray share one: two Rays disturb each other."""
     for item in items:
-        name = item.path.stem.removeprefix("test_")
-        item.add_marker(pytest.mark.xdist_group("ray" if name in STARTING_RAY else name))
+        for fixture in MARKS_BY_FIXTURE.keys() & item.fixturenames:
+            item.add_marker(MARKS_BY_FIXTURE[fixture])
+        group = "ray" if item.get_closest_marker("ray") else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture(scope="session")

@@ -6,19 +6,19 @@ from itertools import count
 
 import numpy as np
 import pytest
-from commands import assert_same, refusal
-from in_process import ALONE, trained
-from pictures import arch, sign, words
 from PIL import Image, ImageSequence
 
 from sightread import Spotter
-from sightread.bundling import write_bundle
+from sightread.config.bundles import write_bundle
 from sightread.config.loading import load_config
-from sightread.detection.heads import probabilities
+from sightread.detection.networks.heads import probabilities
 from sightread.encoders.ensemble import as_batch
 from sightread.errors import SightreadError
-from sightread.sources import Folder
+from sightread.storage.files import Folder
 from sightread.training.plans import plan_training
+from tests.support.commands import assert_same, refusal
+from tests.support.in_process import ALONE, trained
+from tests.support.pictures import arch, sign, words
 
 SHORT = {"training": {"crop": 128, "student": {"batch": 2, "validations": 1}}}
 WITHOUT_TORCH = """

@@ -6,7 +6,10 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from commands import stored
+
+from tests.support.commands import stored
+
+pytestmark = pytest.mark.ray
 
 ROOT = Path(__file__).parents[1]
 

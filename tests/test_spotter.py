@@ -5,19 +5,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import assert_same
-from pictures import arch, box, sign, words
 from PIL import Image
 
 from sightread import Instance, Result, Spotter
-from sightread.assembly import words_of
 from sightread.datasets.folders import read_labels
 from sightread.datasets.labelled import read_scenes
 from sightread.datasets.scenes import Label
 from sightread.evaluation.scores import score
-from sightread.images import load_photo
+from sightread.imaging.loading import load_photo
 from sightread.reading.base import Region
 from sightread.results import tables
+from sightread.stages.assembly import words_of
+from tests.support.commands import assert_same
+from tests.support.pictures import arch, box, sign, words
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -164,8 +164,9 @@ def test_the_parquet_schema_is_the_record():
 
 
 def test_records_photos_and_geometry_load_without_torch_or_ray():
-    modules = (
-        "sightread.records, sightread.images, sightread.geometry.fitting, sightread.config.models"
+    modules = ", ".join(
+        f"sightread.{name}"
+        for name in ("records", "imaging.loading", "geometry.fitting", "config.models")
     )
     subprocess.run(
         [

@@ -65,7 +65,7 @@ def annotate(
 ) -> None:
     """Annotate photos with Ray Data, into Parquet. Run it again to resume."""
     from sightread.jobs.source import Columns, Source
-    from sightread.sources import Folder
+    from sightread.storage.files import Folder
 
     if gpus and (workers or device in (Device.cpu, Device.mps)):
         raise UsageError(f"--gpus does not go with {'--workers' if workers else 'that --device'}.")

@@ -18,8 +18,8 @@ def bundle(
     """Gather every weight of a config in one movable folder, for use without a hub."""
     from rich.filesize import decimal
 
-    from sightread.bundling import write_bundle
-    from sightread.sources import Folder
+    from sightread.config.bundles import write_bundle
+    from sightread.storage.files import Folder
 
     folder = Folder.at(out)
     size = write_bundle(config_from(config, assignments), folder)

@@ -17,7 +17,7 @@ def explain(
     device: DeviceChoice = Device.auto,
 ) -> None:
     """Draw what each stage makes of one photo."""
-    from sightread.images import load_photo
+    from sightread.imaging.loading import load_photo
 
     settings = config_from(config, assignments)
     if not photo.exists():
@@ -29,9 +29,9 @@ def explain(
     except PhotoError as error:
         raise PhotoError(f"{photo}: {error}.") from error
 
-    from sightread import explaining
+    from sightread.explaining import figure
     from sightread.spotter import Spotter
 
-    sheet = explaining.explain(Spotter.load(settings, device=device), pixels)
+    sheet = figure.explain(Spotter.load(settings, device=device), pixels)
     out.parent.mkdir(parents=True, exist_ok=True)
     sheet.save(out)

@@ -40,7 +40,7 @@ def export(
 ) -> None:
     """Write results in a format that another tool reads."""
     from sightread.exporting.export import export as write
-    from sightread.sources import Folder
+    from sightread.storage.files import Folder
 
     count = write(results, out, form.value, photos, prefix, assume_upright)
     log.info("Photos written to %s as %s: %d.", Folder.at(out).uri, form.value, count)

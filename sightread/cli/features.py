@@ -29,7 +29,7 @@ def features(
     ] = None,
 ) -> None:
     """Store the frozen encoders' features of a dataset, for training."""
-    from sightread.sources import Folder
+    from sightread.storage.files import Folder
 
     settings = config_from(config, assignments)
     Folder.at(dataset).must_exist()  # before the slow imports

@@ -18,7 +18,7 @@ from sightread.cli.options import (
 from sightread.cli.terminal import printable
 
 if TYPE_CHECKING:
-    from sightread.images import Photo
+    from sightread.imaging.loading import Photo
     from sightread.records import Result
 
 log = logging.getLogger(__name__)
@@ -35,9 +35,9 @@ def spot(
     device: DeviceChoice = Device.auto,
 ) -> None:
     """Read the text in photos, in this process."""
-    from sightread.drawing import save_drawing
-    from sightread.progress import progress_bar
-    from sightread.sources import Folder
+    from sightread.core.progress import progress_bar
+    from sightread.imaging.drawing import save_drawing
+    from sightread.storage.files import Folder
 
     settings, named = config_from(config, assignments), _named(photos)
     drawings = Folder.at(draw) if draw else None
@@ -63,8 +63,8 @@ def spot(
 
 def _named(locations: list[str]) -> dict[str, "Photo"]:
     """A lone folder's photos are named as `annotate` names them; otherwise the folder is kept."""
-    from sightread.listing import legible_name
-    from sightread.sources import Folder
+    from sightread.storage.files import Folder
+    from sightread.storage.listing import legible_name
 
     named: dict[str, Photo] = {}
     for location in locations:

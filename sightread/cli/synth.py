@@ -33,8 +33,8 @@ def synth(
     ] = "Latin",
 ) -> None:
     """Make labelled synthetic photos."""
-    from sightread.progress import progress_bar
-    from sightread.sources import Folder
+    from sightread.core.progress import progress_bar
+    from sightread.storage.files import Folder
     from sightread.synth import writing
     from sightread.synth.materials import Materials, scripts_named
 

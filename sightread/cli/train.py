@@ -37,7 +37,7 @@ def train(
     address: Address = None,
 ) -> None:
     """Train on your own labels with Ray Train. Run it again to resume."""
-    from sightread.sources import Folder
+    from sightread.storage.files import Folder
 
     settings, folder = config_from(config, assignments), Folder.at(out)
     Folder.at(data).must_exist()  # before the slow imports

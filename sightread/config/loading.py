@@ -12,14 +12,14 @@ from pydantic import ValidationError
 
 from sightread.config.messages import explain
 from sightread.config.schema import Config
-from sightread.detection.spec import DetectorSpec
-from sightread.downloads import is_remote, joined, local_copy
+from sightread.detection.settings import DetectorSpec
 from sightread.errors import UsageError
-from sightread.hub import MODELS_FOLDER
-from sightread.manifests import read_manifest
-from sightread.sources import Folder
-from sightread.textfiles import read_text
-from sightread.weights.files import locate, read_spec
+from sightread.models.hub import MODELS_FOLDER
+from sightread.models.weight_files import locate, read_spec
+from sightread.storage.downloads import is_remote, joined, local_copy
+from sightread.storage.files import Folder
+from sightread.storage.manifests import read_manifest
+from sightread.storage.text_files import read_text
 
 PRESETS = Path(__file__).parents[1] / "configs"
 FOLDER_FILE = "config.yaml"

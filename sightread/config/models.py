@@ -7,9 +7,9 @@ from typing import Any
 
 from sightread.config.schema import CompactReaderSettings, Config
 from sightread.errors import UsageError
-from sightread.hub import model_folder, model_name
-from sightread.reading.spec import ReaderSpec
-from sightread.weights.files import ONNX, SHIPPED, locate, read_spec
+from sightread.models.hub import model_folder, model_name
+from sightread.models.weight_files import ONNX, SHIPPED, locate, read_spec
+from sightread.reading.ctc.spec import ReaderSpec
 
 WEIGHT_KEYS = ("weights", "inlets")  # the settings that name a weights file
 

@@ -6,9 +6,9 @@ from pydantic import Field, model_validator
 
 from sightread.config.serving import Serving
 from sightread.config.training import Training
-from sightread.detection.spec import DetectorSpec
-from sightread.images import Limits
-from sightread.settings import Precision, Settings
+from sightread.core.settings import Precision, Settings
+from sightread.detection.settings import DetectorSpec
+from sightread.imaging.loading import Limits
 
 Share = Annotated[float, Field(ge=0, le=1)]
 

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from sightread.settings import Settings
+from sightread.core.settings import Settings
 
 
 class Replicas(Settings):

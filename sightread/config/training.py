@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from sightread.settings import Precision, Settings
+from sightread.core.settings import Precision, Settings
 
 
 class Schedule(Settings):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import AliasChoices, AliasPath, Field, field_validator
 
-from sightread.arrays import Array
+from sightread.core.arrays import Array
 from sightread.datasets.json_fields import (
     Box,
     Fields,

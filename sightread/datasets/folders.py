@@ -14,8 +14,8 @@ from sightread.datasets.names import photo_key as photo_key
 from sightread.datasets.scenes import Label
 from sightread.datasets.sheets import DONT_CARE, Sheet
 from sightread.errors import UsageError, first_line
-from sightread.file_kinds import is_hidden
-from sightread.sources import Folder, StoredFile
+from sightread.storage.file_kinds import is_hidden
+from sightread.storage.files import Folder, StoredFile
 
 log = logging.getLogger(__name__)
 LABEL_SUFFIXES = (".txt", ".xml", ".json")

@@ -17,7 +17,7 @@ from sightread.datasets.polygon_files import parse_labels
 from sightread.datasets.sheets import Sheet
 from sightread.datasets.toolkits import PADDLE_START, parse_mmocr, parse_paddleocr
 from sightread.errors import UsageError
-from sightread.textfiles import decode_text
+from sightread.storage.text_files import decode_text
 
 # What datasets and labelling tools leave beside the labels.
 NOTES = re.compile(r"(readme(\.\w+)?|licen[cs]e|filestate|rec_gt|classes)\.txt", re.IGNORECASE)

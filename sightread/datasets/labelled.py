@@ -10,15 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
+from sightread.core.progress import progress_bar
 from sightread.datasets.folders import by_key, read_files
 from sightread.datasets.names import match_photos, photo_key
 from sightread.datasets.nearby import photos_near
 from sightread.datasets.scenes import Label, Scene
 from sightread.datasets.sheets import Sheet
 from sightread.errors import PhotoError, UsageError
-from sightread.images import DEFAULT_LIMITS, Limits, load_photo, read_file
-from sightread.progress import progress_bar
-from sightread.sources import StoredFile
+from sightread.imaging.loading import DEFAULT_LIMITS, Limits, load_photo, read_file
+from sightread.storage.files import StoredFile
 
 log = logging.getLogger(__name__)
 MOST_HELD_OUT = 1000

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import numpy as np
 from pydantic import AliasChoices, Field
 
-from sightread.arrays import Points
+from sightread.core.arrays import Points
 from sightread.datasets.json_fields import (
     Fields,
     PointList,
@@ -23,7 +23,7 @@ from sightread.datasets.json_fields import (
 from sightread.datasets.scenes import Label
 from sightread.datasets.sheets import Sheet, Size
 from sightread.errors import UsageError
-from sightread.file_kinds import PHOTO_SUFFIXES
+from sightread.storage.file_kinds import PHOTO_SUFFIXES
 
 log = logging.getLogger(__name__)
 LOCAL_FILES = "/data/local-files/?d="

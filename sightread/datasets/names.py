@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from sightread.datasets.sheets import Sheet
 from sightread.errors import UsageError
-from sightread.file_kinds import PHOTO_SUFFIXES
+from sightread.storage.file_kinds import PHOTO_SUFFIXES
 
 PREFIX = re.compile(r"^(gt|res|poly_gt)_")
 Parts = tuple[str, ...]

@@ -10,8 +10,8 @@ from pyarrow import fs
 
 from sightread.datasets.sheets import Sheet
 from sightread.errors import UsageError
-from sightread.file_kinds import PHOTO_SUFFIXES, is_hidden
-from sightread.sources import Folder, StoredFile
+from sightread.storage.file_kinds import PHOTO_SUFFIXES, is_hidden
+from sightread.storage.files import Folder, StoredFile
 
 FOR_LABELS = re.compile(r"(?<![a-z])(labels?|annotations?|gts?)$", re.IGNORECASE)
 FOR_PHOTOS = re.compile(r"(?<![a-z])(images?|imgs?|photos?)$", re.IGNORECASE)

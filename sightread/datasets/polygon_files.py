@@ -12,7 +12,7 @@ import numpy as np
 from sightread.datasets.scenes import Label
 from sightread.datasets.sheets import DONT_CARE, as_typed
 from sightread.errors import UsageError
-from sightread.textfiles import numbered_lines
+from sightread.storage.text_files import numbered_lines
 
 Format = Literal["icdar2015", "polygons"]
 SCRIPTS = "Arabic Latin Chinese Japanese Korean Bangla Hindi Symbols Mixed None".split()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from sightread.arrays import Array, Pixels, Points
+from sightread.core.arrays import Array, Pixels, Points
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from sightread.arrays import Array
+from sightread.core.arrays import Array
 from sightread.datasets.scenes import Label
 from sightread.errors import PhotoError, UsageError, first_line
-from sightread.images import Limits, open_photo, upright_transform
+from sightread.imaging.loading import Limits, open_photo, upright_transform
 
 DONT_CARE = "###"
 # stored: pixels before EXIF orientation. viewed: pixels after it. relative: shares of the viewed

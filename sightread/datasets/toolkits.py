@@ -18,7 +18,7 @@ from sightread.datasets.json_fields import (
 )
 from sightread.datasets.sheets import Sheet
 from sightread.errors import UsageError
-from sightread.textfiles import numbered_lines
+from sightread.storage.text_files import numbered_lines
 
 PADDLE_DONT_CARE = "*"  # besides ###
 PADDLE_START = re.compile(r'^[^\n]*\t *"?\[\s*(\{|\]"?\s*$)|\[\{"+(transcription|points)"', re.M)

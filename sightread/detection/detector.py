@@ -7,12 +7,12 @@ from typing import Protocol
 
 import numpy as np
 
-from sightread.arrays import Array, Features, Pixels
-from sightread.detection.decoding import Detection, decode, score_maps
+from sightread.core.arrays import Array, Features, Pixels
 from sightread.detection.merging import with_large_text, with_small_text
-from sightread.detection.spec import DetectorSpec
+from sightread.detection.postprocessing import Detection, decode, score_maps
+from sightread.detection.scales import CoarseScale, global_inputs, overview_zoom, tile_zooms
+from sightread.detection.settings import DetectorSpec
 from sightread.detection.tiling import Look, look_closer
-from sightread.detection.views import DistantView, overview_zoom, tile_zooms, whole_views
 
 
 class Network(Protocol):
@@ -41,7 +41,7 @@ class Detector:
         alike = defaultdict(list)
         for index, photo in enumerate(photos):
             size = self.spec.input_size(photo.shape[1], photo.shape[0])
-            distant = DistantView.of(photo, self.spec)
+            distant = CoarseScale.of(photo, self.spec)
             alike[size, distant and distant.size].append(index)
         found, predict, step = {}, self.network.predict, self.network.photos_at_once
         for (_, distant_size), indices in alike.items():
@@ -52,7 +52,7 @@ class Detector:
                     given = ([_of_view(features[i], v, views) for i in some] for v in range(views))
                     maps = [predict((), view) for view in given]
                 else:
-                    inputs = [whole_views(photos[index], self.spec) for index in some]
+                    inputs = [global_inputs(photos[index], self.spec) for index in some]
                     maps = [predict(view) for view in zip(*inputs, strict=True)]
                 for index, *kernels in zip(some, *maps, strict=True):
                     found[index] = self._words(photos[index], *kernels)
@@ -63,7 +63,7 @@ class Detector:
         height, width = photo.shape[:2]
         words = decode(overview, self.spec, (width, height))
         look = Look(overview_zoom(photo, self.spec), score_maps(overview, self.spec)[0], words)
-        if afar is not None and (distant := DistantView.of(photo, self.spec)):
+        if afar is not None and (distant := CoarseScale.of(photo, self.spec)):
             scale = np.divide((width, height), distant.shrunk)
             seen = decode(afar, self.spec, tuple(scale * distant.size))
             seen = [word.moved(-scale * distant.borders[0]) for word in seen]

@@ -4,7 +4,7 @@ import cv2
 import numba
 import numpy as np
 
-from sightread.arrays import Array
+from sightread.core.arrays import Array
 
 
 def expand(kernels: Array, min_seed: float = 0) -> Array:

@@ -7,8 +7,8 @@ from itertools import compress
 import numpy as np
 import shapely
 
-from sightread.arrays import Array
-from sightread.detection.decoding import Detection
+from sightread.core.arrays import Array
+from sightread.detection.postprocessing import Detection
 from sightread.geometry.ribbons import extent
 
 # Heights of text, in pixels as the network saw it.

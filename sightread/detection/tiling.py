@@ -12,13 +12,13 @@ from itertools import pairwise, product
 import cv2
 import numpy as np
 
-from sightread.arrays import Array, Pixels
-from sightread.detection.decoding import Detection, kernel_masks, outlined, score_maps
+from sightread.core.arrays import Array, Pixels
 from sightread.detection.expansion import expand
 from sightread.detection.merging import is_clear
-from sightread.detection.spec import OUTPUT_STRIDE, SIZE_STEP, DetectorSpec
+from sightread.detection.postprocessing import Detection, kernel_masks, outlined, score_maps
+from sightread.detection.settings import OUTPUT_STRIDE, SIZE_STEP, DetectorSpec
 from sightread.geometry.ribbons import extent, pad
-from sightread.images import resized
+from sightread.imaging.loading import resized
 
 TILE = 448  # at most, in pixels
 MARGIN = 32  # at least: what a tile sees beyond the part that it answers for

@@ -8,7 +8,7 @@ from open_clip.model import _build_vision_tower
 from safetensors import safe_open
 from torch import Tensor
 
-from sightread.detection.spec import EncoderSpec
+from sightread.detection.settings import EncoderSpec
 from sightread.encoders.base import AVERAGED_LAYERS, Encoder, Level, description
 from sightread.errors import UsageError
 

@@ -8,7 +8,7 @@ import torch
 from safetensors import safe_open
 from torch import Tensor
 
-from sightread.detection.spec import EncoderSpec
+from sightread.detection.settings import EncoderSpec
 from sightread.encoders.base import Encoder, Level, description
 
 

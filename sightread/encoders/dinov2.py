@@ -8,7 +8,7 @@ from torch import Tensor
 from transformers import AutoConfig, AutoModel
 from transformers.utils import logging as transformers_logging
 
-from sightread.detection.spec import EncoderSpec
+from sightread.detection.settings import EncoderSpec
 from sightread.encoders.base import AVERAGED_LAYERS, IMAGENET, Encoder, Level
 
 

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sightread.arrays import Features, Pixels
-from sightread.detection.spec import EncoderSpec
-from sightread.devices import Precision, halved, inference_precision
+from sightread.core.arrays import Features, Pixels
+from sightread.detection.settings import EncoderSpec
 from sightread.encoders.base import Encoder
 from sightread.encoders.loading import load_encoder
+from sightread.models.devices import Precision, halved, inference_precision
 
 HALF_MAX = torch.finfo(torch.float16).max
 

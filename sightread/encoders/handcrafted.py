@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sightread.arrays import Array
-from sightread.detection.spec import EncoderSpec
+from sightread.core.arrays import Array
+from sightread.detection.settings import EncoderSpec
 from sightread.encoders.base import Encoder, Level
 
 GABOR_BANK = [

@@ -6,11 +6,11 @@ from pathlib import Path
 import torch
 from safetensors import SafetensorError
 
-from sightread.detection.spec import EncoderSpec
-from sightread.devices import CPU, placed
+from sightread.detection.settings import EncoderSpec
 from sightread.encoders.base import Encoder
 from sightread.errors import SightreadError, first_line
-from sightread.hub import model_folder
+from sightread.models.devices import CPU, placed
+from sightread.models.hub import model_folder
 
 
 def _class_of(spec: EncoderSpec) -> Callable[[EncoderSpec, Path], Encoder]:

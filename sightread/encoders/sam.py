@@ -11,7 +11,7 @@ from segment_anything.modeling.image_encoder import get_rel_pos
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sightread.detection.spec import EncoderSpec
+from sightread.detection.settings import EncoderSpec
 from sightread.encoders.base import IMAGENET, Encoder, Level, description
 from sightread.errors import UsageError
 

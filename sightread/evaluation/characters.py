@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from rapidfuzz.distance import Levenshtein
 
 from sightread.datasets.scenes import Label
-from sightread.scripts import script_of
+from sightread.text.writing_systems import script_of
 
 
 @dataclass

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from sightread.core.progress import progress_bar
 from sightread.datasets.scenes import Label
 from sightread.errors import UsageError
 from sightread.evaluation.lexicons import Lexicon, Lexicons
@@ -14,7 +15,6 @@ from sightread.evaluation.predictions import Prediction, read_predictions
 from sightread.evaluation.scores import PROTOCOLS, RULES
 from sightread.evaluation.tally import Attempt
 from sightread.evaluation.truth import Truth
-from sightread.progress import progress_bar
 
 log = logging.getLogger(__name__)
 

@@ -14,9 +14,9 @@ from sightread.datasets.names import match_photos
 from sightread.datasets.sheets import Sheet
 from sightread.errors import UsageError
 from sightread.evaluation.scores import upper
-from sightread.file_kinds import is_hidden
-from sightread.sources import Folder
-from sightread.textfiles import numbered_lines, read_text
+from sightread.storage.file_kinds import is_hidden
+from sightread.storage.files import Folder
+from sightread.storage.text_files import numbered_lines, read_text
 
 LONGEST_ENTRY = 200  # characters; CTW1500's entries are whole lines
 NO_ENTRY = re.compile(r'sep=.?|```\w*|""')

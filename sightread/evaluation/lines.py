@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
-from sightread.arrays import Points
+from sightread.core.arrays import Points
 from sightread.datasets.scenes import Label
 from sightread.evaluation.matching import shapes
 from sightread.evaluation.predictions import Prediction

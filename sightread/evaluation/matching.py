@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from sightread.arrays import Array
+from sightread.core.arrays import Array
 from sightread.datasets.scenes import Label
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sightread.arrays import Points
+from sightread.core.arrays import Points
 from sightread.errors import PhotoError
-from sightread.images import load_photo, resized, to_jpeg
-from sightread.sources import StoredFile
+from sightread.imaging.loading import load_photo, resized, to_jpeg
+from sightread.storage.files import StoredFile
 
 PIXELS = 700_000
 MOST_BYTES = 150_000

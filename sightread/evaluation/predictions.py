@@ -15,11 +15,11 @@ from sightread.datasets.scenes import Label
 from sightread.datasets.sheets import Sheet
 from sightread.errors import PhotoError, UsageError
 from sightread.evaluation.truth import Truth
-from sightread.images import DEFAULT_LIMITS, read_file
-from sightread.manifests import MANIFEST
+from sightread.imaging.loading import DEFAULT_LIMITS, read_file
 from sightread.records import Instance
 from sightread.results.reading import read_results
-from sightread.sources import Folder
+from sightread.storage.files import Folder
+from sightread.storage.manifests import MANIFEST
 
 log = logging.getLogger(__name__)
 RECORD_START = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"image"\s*:')

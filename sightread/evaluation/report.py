@@ -8,7 +8,7 @@ from pathlib import Path
 import jinja2
 import shapely
 
-from sightread.arrays import Points
+from sightread.core.arrays import Points
 from sightread.errors import UsageError
 from sightread.evaluation.contest import Contest
 from sightread.evaluation.curves import Curve
@@ -17,7 +17,7 @@ from sightread.evaluation.plates import Plate, frame
 from sightread.evaluation.scores import RULES
 from sightread.evaluation.tables import short_names, spoken, tables
 from sightread.evaluation.tally import Attempt, Tally
-from sightread.sources import Folder
+from sightread.storage.files import Folder
 
 SIGNATURE = b'<!doctype html>\n<html lang="en" data-made-by="sightread evaluate">'
 WORST = 12  # photos

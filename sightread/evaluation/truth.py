@@ -5,7 +5,7 @@ from functools import cached_property
 
 from sightread.datasets.scenes import Label
 from sightread.datasets.truth import find_photos, read_truth
-from sightread.sources import StoredFile
+from sightread.storage.files import StoredFile
 
 SPACED_SHARE = 0.2  # even word-level datasets have a few labels with a space in them
 

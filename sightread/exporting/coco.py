@@ -7,7 +7,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from sightread.arrays import Array, Points
+from sightread.core.arrays import Array, Points
 from sightread.datasets.coco import FIRST_CODE, PADDING, UNKNOWN, bezier_basis
 from sightread.datasets.sheets import DONT_CARE
 from sightread.exporting.writer import MODEL_LABELLED, JsonItems, Photo, Writer, bounds, points_of

@@ -6,7 +6,7 @@ import math
 from sightread.exporting.writer import Photo, Writer, points_of, text_of
 from sightread.geometry.fitting import as_ribbon
 from sightread.geometry.ribbons import extent, pad, straighten
-from sightread.images import load_photo, to_jpeg
+from sightread.imaging.loading import load_photo, to_jpeg
 
 TALLEST, LONGEST = 128, 4096  # pixels; larger text is scaled down
 MARGIN = 0.08  # of the text's height

@@ -15,8 +15,8 @@ from pyarrow import fs
 from sightread.datasets.folders import UNFINISHED
 from sightread.errors import UsageError
 from sightread.exporting.file_names import FileNames
-from sightread.file_kinds import is_hidden
-from sightread.sources import Folder
+from sightread.storage.file_kinds import is_hidden
+from sightread.storage.files import Folder
 
 log = logging.getLogger(__name__)
 SUMMARY, NOTES = "_export.json", "_notes.jsonl"

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sightread.core.progress import SECONDS_BETWEEN_LINES
 from sightread.datasets.sheets import orientation_of
 from sightread.errors import PhotoError, UsageError
 from sightread.exporting.coco import Coco
@@ -20,12 +21,11 @@ from sightread.exporting.plain import Csv, JsonLines, Text
 from sightread.exporting.polygon_files import Icdar2015, Polygons
 from sightread.exporting.toolkits import Mmocr, PaddleOcr
 from sightread.exporting.writer import MODEL_LABELLED, Context, Photo, Writer, with_polygons
-from sightread.images import Limits
+from sightread.imaging.loading import Limits
 from sightread.jobs.originals import Found
-from sightread.progress import SECONDS_BETWEEN_LINES
 from sightread.records import Result
 from sightread.results.reading import read_results
-from sightread.sources import Folder
+from sightread.storage.files import Folder
 
 log = logging.getLogger(__name__)
 WRITERS: dict[str, type[Writer]] = {

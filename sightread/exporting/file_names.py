@@ -6,7 +6,7 @@ import re
 import sqlite3
 import unicodedata
 
-from sightread.file_kinds import PHOTO_SUFFIXES
+from sightread.storage.file_kinds import PHOTO_SUFFIXES
 
 # What Windows forbids, and what would hide a file or pass for an export's own.
 UNSAFE = re.compile(r'[\x00-\x1f<>:"|?*]|^\.|^_(?=_MACOSX|UNFINISHED|export\b|notes\b|partial-)')

@@ -8,13 +8,13 @@ from itertools import islice
 from pathlib import Path
 
 from sightread.errors import PhotoError, UsageError
-from sightread.images import DEFAULT_LIMITS, Limits, read_file
+from sightread.imaging.loading import DEFAULT_LIMITS, Limits, read_file
 from sightread.jobs.ledger import LEDGER, Ledger
 from sightread.jobs.originals import Found, originals, source_of
 from sightread.jobs.source import Source
 from sightread.records import Result
 from sightread.results.reading import read_results
-from sightread.sources import Folder, StoredFile
+from sightread.storage.files import Folder, StoredFile
 
 PHOTOS_AT_ONCE = 16
 

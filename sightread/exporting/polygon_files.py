@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from sightread.arrays import Points
+from sightread.core.arrays import Points
 from sightread.datasets.polygon_files import SCRIPTED, SPACES, Format, parse_line
 from sightread.datasets.sheets import DONT_CARE, as_typed
 from sightread.exporting.writer import Photo, Writer, points_of

@@ -7,7 +7,7 @@ from typing import IO, Any, Literal
 
 import numpy as np
 
-from sightread.arrays import Array, Points
+from sightread.core.arrays import Array, Points
 from sightread.datasets.sheets import DONT_CARE, Size
 from sightread.exporting.destination import Destination
 from sightread.exporting.photos import Photos

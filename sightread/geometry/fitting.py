@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from sightread.arrays import Array, Points
+from sightread.core.arrays import Array, Points
 from sightread.geometry.ribbons import edges, from_edges, half_turn, lengths
 
 CURVED_BELOW = 0.86  # an arc must enclose the outline in this share of the best box's area

@@ -6,7 +6,7 @@ from statistics import median
 import numpy as np
 import shapely
 
-from sightread.arrays import Array, Points
+from sightread.core.arrays import Array, Points
 from sightread.geometry.layout import Line, in_order
 from sightread.geometry.ribbons import edges, extent, lengths
 

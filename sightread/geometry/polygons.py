@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from sightread.arrays import Points
+from sightread.core.arrays import Points
 
 
 def from_corner(outline: Points, corner: Points) -> Points:

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from sightread.arrays import Array, Pixels, Points
+from sightread.core.arrays import Array, Pixels, Points
 
 
 def edges(ribbon: Points) -> tuple[Points, Points]:

@@ -5,11 +5,11 @@ import zlib
 from collections.abc import Container, Iterator
 
 from sightread.errors import LimitError, first_line
-from sightread.file_kinds import PHOTO_SUFFIXES, other_kind, suffix_of
-from sightread.images import Limits
+from sightread.imaging.loading import Limits
 from sightread.jobs.rows import check_in_reach
 from sightread.jobs.source import Source
-from sightread.listing import legible_name
+from sightread.storage.file_kinds import PHOTO_SUFFIXES, other_kind, suffix_of
+from sightread.storage.listing import legible_name
 
 ARCHIVE_ENDINGS = (".tar", ".tar.gz", ".tgz")
 Member = tuple[str, bytes | None, str | None]  # image, content, error

@@ -8,14 +8,20 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from sightread.errors import UsageError
-from sightread.file_kinds import PHOTO_SUFFIXES, announce_others, is_hidden, other_kind, suffix_of
 from sightread.jobs.archives import is_archive
 from sightread.jobs.ledger import Ledger
 from sightread.jobs.lists import listed_photos
 from sightread.jobs.planner import Planner
 from sightread.jobs.source import Source
 from sightread.jobs.table_plans import plan_tables
-from sightread.sources import Folder
+from sightread.storage.file_kinds import (
+    PHOTO_SUFFIXES,
+    announce_others,
+    is_hidden,
+    other_kind,
+    suffix_of,
+)
+from sightread.storage.files import Folder
 
 log = logging.getLogger(__name__)
 STRAY_FILES = 10  # with no known extension, that a folder of Parquet files may hold

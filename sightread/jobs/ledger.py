@@ -17,11 +17,11 @@ from pyarrow import fs
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from sightread.errors import SightreadError
-from sightread.locks import LOCK
-from sightread.manifests import MANIFEST, claim
-from sightread.patience import patiently
 from sightread.results.store import read_part
-from sightread.sources import Folder, StoredFile
+from sightread.storage.files import Folder, StoredFile
+from sightread.storage.locks import LOCK
+from sightread.storage.manifests import MANIFEST, claim
+from sightread.storage.retries import with_retries
 
 SHARD_PHOTOS = 10_000
 LEDGER, PROGRESS = "_shards.json", "_progress.json"
@@ -74,7 +74,7 @@ class Ledger:
             plan = Plan.model_validate_json(file.read_bytes()) if file.exists() else Plan()
         except ValidationError as error:
             raise SightreadError(f"{folder.uri}/{LEDGER} is damaged. Restore it.") from error
-        listed = patiently(
+        listed = with_retries(
             lambda: folder.filesystem.get_file_info(fs.FileSelector(folder.path)), folder.path
         )
         sizes = {info.base_name: info.size for info in listed if info.extension == "parquet"}

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from sightread.errors import PhotoError, UsageError
-from sightread.file_kinds import suffix_of
 from sightread.jobs.source import Source
-from sightread.textfiles import text_lines
+from sightread.storage.file_kinds import suffix_of
+from sightread.storage.text_files import text_lines
 
 NOT_LISTS = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".zip", ".pdf", ".gz")
 

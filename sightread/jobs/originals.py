@@ -5,16 +5,16 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from sightread.errors import PhotoError
-from sightread.images import Limits
+from sightread.imaging.loading import Limits
 from sightread.jobs.feeding import Assignment, read_shard
 from sightread.jobs.ledger import Ledger, Shard
 from sightread.jobs.rows import FETCHING_THREADS, by_error, fetched
 from sightread.jobs.source import Columns, Source
-from sightread.manifests import read_manifest
 from sightread.records import Result
 from sightread.results.store import read_part
 from sightread.results.tables import SCHEMA
-from sightread.sources import Folder
+from sightread.storage.files import Folder
+from sightread.storage.manifests import read_manifest
 
 Found = tuple[Result, bytes | PhotoError | None]  # an error record has no photo
 

@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pyarrow as pa
 
 from sightread.errors import OutageError, PhotoError, first_line
-from sightread.images import Limits, read_file
+from sightread.imaging.loading import Limits, read_file
 from sightread.jobs.source import Source
-from sightread.sources import StoredFile
+from sightread.storage.files import StoredFile
 
 KEPT = "kept "
 SCHEMA = pa.schema(

@@ -11,7 +11,7 @@ from pyarrow import fs
 
 from sightread.errors import PhotoError, UsageError
 from sightread.jobs.globs import WILDCARD, compile_glob
-from sightread.sources import Folder, StoredFile
+from sightread.storage.files import Folder, StoredFile
 
 QUERY = re.compile(r"(://.*)(\?\w+=[^?]*)$")
 SCHEMES = ("s3", "gs", "gcs", "abfs", "abfss", "hdfs", "file")

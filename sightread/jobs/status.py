@@ -10,9 +10,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from sightread.core.progress import duration
 from sightread.errors import SightreadError
 from sightread.jobs.ledger import PROGRESS, Ledger
-from sightread.progress import duration
 
 log = logging.getLogger(__name__)
 SECONDS_BETWEEN_WRITES = 10

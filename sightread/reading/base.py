@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from sightread.arrays import Pixels, Points
+from sightread.core.arrays import Pixels, Points
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from sightread.arrays import Points
+from sightread.core.arrays import Points
 from sightread.geometry.lines import reading_order
 from sightread.geometry.ribbons import edges, from_edges
 from sightread.reading.base import Reading, Region
-from sightread.reading.prior import latin_prior
+from sightread.text.word_prior import latin_prior
 
 LEAST_CONFIDENCE = 0.7
 LEAST_GAIN = 7  # nats by which the whole must be likelier than its halves

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from sightread.config.schema import SecondLookSettings
 from sightread.geometry.ribbons import extent
-from sightread.reading.answers import extract_text
 from sightread.reading.base import Reading
-from sightread.reading.canvas import canvas_for
-from sightread.reading.compact import CompactReader
-from sightread.reading.looks import Look
-from sightread.reading.vlm import VlmReader
-from sightread.reading.weighing import Candidates, weighed
+from sightread.reading.ctc.hypotheses import Look
+from sightread.reading.ctc.reader import CompactReader
+from sightread.reading.ctc.rescoring import Candidates, rescore
+from sightread.reading.vlm.answers import extract_text
+from sightread.reading.vlm.canvas import canvas_for
+from sightread.reading.vlm.reader import VlmReader
 
 SHORTLIST = 6
 
@@ -35,7 +35,7 @@ class SecondLookReader(CompactReader):
         length, height = extent(ribbon)
         answer, rate = self.vlm.consult(canvas_for(photo, ribbon, self.second))
         own = extract_text(answer, length / height, self.vlm.granularity)
-        every = weighed(look.views, self.spec, self.word_prior, [own])
+        every = rescore(look.views, self.spec, self.word_prior, [own])
         kept = [
             at
             for at, spelling in enumerate(every.spellings)

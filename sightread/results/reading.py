@@ -8,11 +8,11 @@ from pyarrow import parquet
 from pydantic import ValidationError
 
 from sightread.errors import UsageError, first_line
-from sightread.manifests import read_manifest
 from sightread.records import Result
 from sightread.results.store import read_parts
-from sightread.sources import Folder
-from sightread.textfiles import text_lines
+from sightread.storage.files import Folder
+from sightread.storage.manifests import read_manifest
+from sightread.storage.text_files import text_lines
 
 
 def read_results(location: str | Path) -> Iterator[Result]:

@@ -6,7 +6,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from sightread.errors import SightreadError, first_line
-from sightread.sources import Folder
+from sightread.storage.files import Folder
 
 
 def read_part(folder: Folder, name: str, columns: list[str] | None = None) -> pa.Table:

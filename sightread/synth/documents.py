@@ -5,16 +5,16 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from sightread.core.rng import Rng
 from sightread.synth import layouts
-from sightread.synth.dice import Dice
 from sightread.synth.lettering import Line, Path, Typeface, draw_line, set_flat
 from sightread.synth.materials import Materials
 from sightread.synth.wording import amount, phrase
 
 
-def _text(words: list[str], face: Typeface, dice: Dice) -> tuple[Line, float]:
+def _text(words: list[str], face: Typeface, rng: Rng) -> tuple[Line, float]:
     """A line that starts at the origin, and its width."""
-    run, width = set_flat(layouts.drawable(words, face.font, dice), face)
+    run, width = set_flat(layouts.drawable(words, face.font, rng), face)
     return draw_line(run, width, face, Path()).moved(width / 2, 0), width
 
 
@@ -28,50 +28,49 @@ def _box(width: float, height: float, size: float, dash: int = 0) -> Line:
     return Line(ink, -pen, -pen, size, [])
 
 
-def receipt(materials: Materials, size: float, dice: Dice, rows: int) -> list[Line]:
+def receipt(materials: Materials, size: float, rng: Rng, rows: int) -> list[Line]:
     """Goods on the left and amounts on the right, between dashed rules."""
-    face = Typeface(dice.choice(materials.fonts), size, word_spacing=dice.uniform(0.4, 1))
-    leading, lines = size * dice.uniform(1.5, 2.2), list[Line]()
-    counts: tuple[list[str], ...] = ([], [], [], ["1"], [str(dice.randint(2, 9)), "x"])
+    face = Typeface(rng.choice(materials.fonts), size, word_spacing=rng.uniform(0.4, 1))
+    leading, lines = size * rng.uniform(1.5, 2.2), list[Line]()
+    counts: tuple[list[str], ...] = ([], [], [], ["1"], [str(rng.randint(2, 9)), "x"])
     goods = [
-        _text(dice.choice(counts) + phrase(materials.words, dice.randint(1, 2), dice), face, dice)
+        _text(rng.choice(counts) + phrase(materials.words, rng.randint(1, 2), rng), face, rng)
         for _ in range(rows)
     ]
-    right = max(width for _, width in goods) + size * dice.uniform(7, 12)
+    right = max(width for _, width in goods) + size * rng.uniform(7, 12)
     for row, (name, _) in enumerate(goods):
-        price, width = _text([amount(dice)], face, dice)
+        price, width = _text([amount(rng)], face, rng)
         lines += [name.moved(0, row * leading), price.moved(right - width, row * leading)]
-        if dice.chance(0.2):
+        if rng.chance(0.2):
             lines.append(_box(right, 0, size, int(size / 3)).moved(0, (row + 0.55) * leading))
     return lines
 
 
-def screen(materials: Materials, size: float, dice: Dice, rows: int) -> list[Line]:
+def screen(materials: Materials, size: float, rng: Rng, rows: int) -> list[Line]:
     """Rows of menu items, buttons, icons and short sentences."""
-    face = Typeface(dice.choice(materials.fonts), size, word_spacing=dice.uniform(0.3, 0.5))
-    leading, lines = size * dice.uniform(2.6, 4), list[Line]()
+    face = Typeface(rng.choice(materials.fonts), size, word_spacing=rng.uniform(0.3, 0.5))
+    leading, lines = size * rng.uniform(2.6, 4), list[Line]()
     for row in range(rows):
-        x, y, framed = 0.0, row * leading, dice.chance(0.3)
-        cells = dice.randint(1, 3)
+        x, y, framed = 0.0, row * leading, rng.chance(0.3)
+        cells = rng.randint(1, 3)
         for _ in range(cells):
-            words = phrase(materials.words, dice.randint(1, 6 // cells), dice, prose=True)
+            words = phrase(materials.words, rng.randint(1, 6 // cells), rng, prose=True)
             words[0] = words[0].capitalize()
-            line, width = _text(words, replace(face, size=size * dice.choice((1, 1, 1.2))), dice)
+            line, width = _text(words, replace(face, size=size * rng.choice((1, 1, 1.2))), rng)
             lines.append(line.moved(x, y))
             if framed:
                 lines.append(
                     _box(width + 1.6 * size, 2.3 * size, size).moved(x - 0.8 * size, y - 1.1 * size)
                 )
-            elif dice.chance(0.2):
+            elif rng.chance(0.2):
                 lines += [
-                    icon.moved(x - 1.4 * size, y)
-                    for icon in layouts.ornament(materials, size, dice)
+                    icon.moved(x - 1.4 * size, y) for icon in layouts.ornament(materials, size, rng)
                 ]
-            x += width + size * dice.uniform(3, 5)
+            x += width + size * rng.uniform(3, 5)
     return lines
 
 
-def any_document(materials: Materials, size: float, dice: Dice, rows: int) -> list[Line]:
+def any_document(materials: Materials, size: float, rng: Rng, rows: int) -> list[Line]:
     """Receipts and screens are in Latin letters alone."""
     kinds = (layouts.page,) if materials.writings else (layouts.page, layouts.page, receipt, screen)
-    return dice.choice(kinds)(materials, size, dice, rows)
+    return rng.choice(kinds)(materials, size, rng, rows)

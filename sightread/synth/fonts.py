@@ -12,7 +12,7 @@ from fontTools.ttLib import TTFont
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from sightread.alphabet import LATIN
+from sightread.text.alphabets import LATIN
 
 # Pictograms, drawn as things that are not text.
 ORNAMENTS = "".join(

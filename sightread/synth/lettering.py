@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from sightread.arrays import Array
+from sightread.core.arrays import Array
 from sightread.datasets.scenes import Label
 from sightread.geometry.ribbons import from_edges, pad
-from sightread.scripts import RIGHT_TO_LEFT
 from sightread.synth.fonts import Font, Glyph, pieces
+from sightread.text.writing_systems import RIGHT_TO_LEFT
 
 GLYPH_SIZES = (24, 48, 128)
 LABEL_MARGIN = 0.13  # in capital heights: people draw a little outside the ink
@@ -120,7 +120,7 @@ def set_flat(words: list[str], face: Typeface) -> tuple[Run, float]:
             if face.unevenness:
                 factor = 1 - face.unevenness * abs(math.sin(pen * 3.1))
                 letter, advance = _shrunk(letter, pen, face.size / 4, factor), advance * factor
-            if face.bounce:  # uneven, but needing no dice
+            if face.bounce:  # uneven, but needing no rng
                 letter = replace(
                     letter, top=letter.top + face.bounce * face.size * math.sin(pen * 7.3)
                 )

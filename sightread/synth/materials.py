@@ -8,14 +8,14 @@ from pathlib import Path
 
 from PIL import features
 
-from sightread.arrays import Pixels
+from sightread.core.arrays import Pixels
+from sightread.core.rng import Rng
 from sightread.errors import UsageError
-from sightread.images import load_photos
-from sightread.scripts import script_of
-from sightread.sources import Folder
-from sightread.synth.dice import Dice
+from sightread.imaging.loading import load_photos
+from sightread.storage.files import Folder
+from sightread.storage.text_files import read_text
 from sightread.synth.fonts import FOREIGN, ORNAMENTS, SHAPED, YARDSTICKS, Font, glyph, load_fonts
-from sightread.textfiles import read_text
+from sightread.text.writing_systems import script_of
 
 BUILT_IN_WORDS = {
     script: (Path(__file__).parent / f"words/{script}.txt").read_text("utf-8").split()
@@ -124,20 +124,20 @@ class Materials:
             writings,
         )
 
-    def font(self, dice: Dice, beside: Font | None = None) -> Font:
+    def font(self, rng: Rng, beside: Font | None = None) -> Font:
         """Signs are bolder than the average font, so the boldest of a few is taken.
 
         A line `beside` another is more often in that one's script.
         """
         fonts = self.fonts
         if self.writings:
-            script = beside.script if beside and dice.chance(0.5) else dice.choice([*self.writings])
+            script = beside.script if beside and rng.chance(0.5) else rng.choice([*self.writings])
             fonts = self.writings[script].fonts
-        few = dice.choices(fonts, k=dice.choice((1, 2, 2, 3)))
+        few = rng.choices(fonts, k=rng.choice((1, 2, 2, 3)))
         return max(few, key=lambda font: glyph(font, 24, YARDSTICKS[font.script]).ink.mean())
 
-    def words_in(self, font: Font, count: int, dice: Dice) -> list[str]:
+    def words_in(self, font: Font, count: int, rng: Rng) -> list[str]:
         """Real words of a script other than Latin, all of which the font can draw."""
-        words = dice.choices(self.writings[font.script].words, k=4 * count)
+        words = rng.choices(self.writings[font.script].words, k=4 * count)
         spare = BUILT_IN_WORDS[font.script]
-        return list(islice(filter(font.draws, words + dice.sample(spare, len(spare))), count))
+        return list(islice(filter(font.draws, words + rng.sample(spare, len(spare))), count))

@@ -4,9 +4,9 @@ import re
 import string
 from collections.abc import Sequence
 
-from sightread.alphabet import LATIN
-from sightread.synth.dice import Dice
+from sightread.core.rng import Rng
 from sightread.synth.materials import COMMON_WORDS
+from sightread.text.alphabets import LATIN
 
 # 9 is a digit, 1 a digit other than zero, A a capital and w a word.
 PATTERNS = (
@@ -25,55 +25,51 @@ AMOUNTS = "9.99 9.99 19.99 19.99 $19.99 199.99 1,99 19,99 -1.99 £1.99 1,999.99"
 BRACKETS = ("()", "()", '""', "''", "[]", "**", "<>", "{}")
 
 
-def _word(words: Sequence[str], dice: Dice) -> str:
-    match dice.weighted(listed=69, common=16, spliced=8, letters=5.5, anything=1.5):
+def _word(words: Sequence[str], rng: Rng) -> str:
+    match rng.weighted(listed=69, common=16, spliced=8, letters=5.5, anything=1.5):
         case "listed":
-            return dice.choice(words)
+            return rng.choice(words)
         case "common":
-            return dice.choice(COMMON_WORDS)
+            return rng.choice(COMMON_WORDS)
         case "spliced":  # sounds like a name, and keeps the reader from trusting its vocabulary
-            return (
-                dice.choice(words)[: dice.randint(1, 5)] + dice.choice(words)[-dice.randint(1, 5) :]
-            )
+            return rng.choice(words)[: rng.randint(1, 5)] + rng.choice(words)[-rng.randint(1, 5) :]
         case "letters":
-            return "".join(dice.choices(string.ascii_lowercase, k=dice.randint(1, 7)))
-    return "".join(dice.choices(LATIN.replace(" ", ""), k=dice.randint(2, 7)))
+            return "".join(rng.choices(string.ascii_lowercase, k=rng.randint(1, 7)))
+    return "".join(rng.choices(LATIN.replace(" ", ""), k=rng.randint(2, 7)))
 
 
-def _filled(pattern: str, words: Sequence[str], dice: Dice) -> str:
+def _filled(pattern: str, words: Sequence[str], rng: Rng) -> str:
     slots = {"9": string.digits, "1": string.digits[1:], "A": string.ascii_uppercase, "w": words}
-    return re.sub(
-        r"[91]|A(?!ve)|(?<!w)w(?![wt])", lambda slot: dice.choice(slots[slot[0]]), pattern
-    )
+    return re.sub(r"[91]|A(?!ve)|(?<!w)w(?![wt])", lambda slot: rng.choice(slots[slot[0]]), pattern)
 
 
-def amount(dice: Dice) -> str:
-    return _filled(dice.choice(AMOUNTS), (), dice)
+def amount(rng: Rng) -> str:
+    return _filled(rng.choice(AMOUNTS), (), rng)
 
 
-def phrase(words: Sequence[str], count: int, dice: Dice, prose: bool = False) -> list[str]:
+def phrase(words: Sequence[str], count: int, rng: Rng, prose: bool = False) -> list[str]:
     """The words of one line, in one style of capitals."""
     case = (
-        dice.weighted(upper=1, title=1, lower=8)
+        rng.weighted(upper=1, title=1, lower=8)
         if prose
-        else dice.weighted(upper=52, title=32, lower=16)
+        else rng.weighted(upper=52, title=32, lower=16)
     )
-    if count > 1 and dice.chance(0.05):
-        plain = _filled(dice.choice(LINES), words, dice).split()
+    if count > 1 and rng.chance(0.05):
+        plain = _filled(rng.choice(LINES), words, rng).split()
     else:
         plain = [
-            _filled(dice.choice(PATTERNS), words, dice) if dice.chance(0.12) else _word(words, dice)
+            _filled(rng.choice(PATTERNS), words, rng) if rng.chance(0.12) else _word(words, rng)
             for _ in range(count)
         ]
     line = []
     for word in plain:
         if case == "upper":
             word = word.upper()
-        elif case == "title" or dice.chance(0.08):
+        elif case == "title" or rng.chance(0.08):
             word = word[:1].upper() + word[1:]
-        if dice.chance(0.15 if prose else 0.05):
-            word += dice.choice("......,,,,,!!!::?;*'")
-        elif dice.chance(0.012):
-            word = word.join(dice.choice(BRACKETS))
+        if rng.chance(0.15 if prose else 0.05):
+            word += rng.choice("......,,,,,!!!::?;*'")
+        elif rng.chance(0.012):
+            word = word.join(rng.choice(BRACKETS))
         line.append(word)
     return line

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from sightread.arrays import Array
+from sightread.core.arrays import Array
+from sightread.core.rng import Rng
 from sightread.datasets.scenes import Label, Scene
 from sightread.geometry.ribbons import edges, extent, from_edges
-from sightread.synth.dice import Dice
 
 STATIONS = 6
 
@@ -21,11 +21,11 @@ def _bendable(label: Label) -> Array:
     )
 
 
-def wrapped(sign: Scene, dice: Dice) -> Scene:
+def wrapped(sign: Scene, rng: Rng) -> Scene:
     """Letters narrow and darken towards the rim, lines bow, and a streak of light crosses them."""
     rows, columns = sign.photo.shape[:2]
-    rim = dice.uniform(0.6, 1.25)  # in radians from the middle
-    radius, tilt = columns / 2 / rim, dice.uniform(-0.45, 0.45)
+    rim = rng.uniform(0.6, 1.25)  # in radians from the middle
+    radius, tilt = columns / 2 / rim, rng.uniform(-0.45, 0.45)
     half, sag = radius * np.sin(rim), radius * (1 - np.cos(rim))
 
     def drop(angle: Array) -> Array:
@@ -35,8 +35,8 @@ def wrapped(sign: Scene, dice: Dice) -> Scene:
     y = np.arange(int(rows + abs(tilt) * sag))[:, None] - drop(angles)
     x = np.broadcast_to(angles * radius + columns / 2 - 0.5, y.shape)
     pixels = cv2.remap(sign.photo, x.astype(np.float32), y.astype(np.float32), cv2.INTER_LINEAR)
-    glare = dice.uniform(0, 0.55) * np.exp(-(((angles - dice.uniform(-rim, rim)) / 0.1) ** 2))
-    shade = np.cos(angles) ** dice.uniform(0.1, 0.7) * (1 - glare)
+    glare = rng.uniform(0, 0.55) * np.exp(-(((angles - rng.uniform(-rim, rim)) / 0.1) ** 2))
+    shade = np.cos(angles) ** rng.uniform(0.1, 0.7) * (1 - glare)
     pixels[..., :3] = pixels[..., :3] * shade[:, None] + pixels[..., 3:] * glare[:, None]
 
     def moved(label: Label) -> Label:

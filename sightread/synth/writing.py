@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from os import cpu_count
 
+from sightread.core.rng import Rng
 from sightread.datasets.polygon_files import format_labels
 from sightread.errors import UsageError
 from sightread.geometry.ribbons import extent, straighten
-from sightread.images import to_jpeg
-from sightread.sources import Folder
-from sightread.synth import staging
-from sightread.synth.dice import Dice
+from sightread.imaging.loading import to_jpeg
+from sightread.storage.files import Folder
+from sightread.synth import composition
 from sightread.synth.materials import Materials
 
 CROP_HEIGHT = 48
@@ -27,7 +27,10 @@ def write_scenes(
     """images/NAME.jpg and labels/NAME.txt. Yields each name when it is written."""
 
     def write(index: int) -> str:
-        scene, name = staging.scene(materials, *size, Dice(f"{seed}/{index}")), f"scene_{index:06}"
+        scene, name = (
+            composition.scene(materials, *size, Rng(f"{seed}/{index}")),
+            f"scene_{index:06}",
+        )
         (out / f"labels/{name}.txt").write_bytes(format_labels(scene.labels).encode())
         (out / f"images/{name}.jpg").write_bytes(to_jpeg(scene.photo))
         return name
@@ -39,11 +42,11 @@ def write_scenes(
 
 def write_crops(out: Folder, count: int, materials: Materials, seed: int) -> Iterator[str]:
     """images/NAME.jpg, straightened, and labels.tsv. Yields each name when it is written."""
-    dice, rows = Dice(seed), list[str]()
+    rng, rows = Rng(seed), list[str]()
     while len(rows) < count:
-        scene = staging.close_up(materials, dice)
+        scene = composition.close_up(materials, rng)
         words = [label for label in scene.labels if label.text]
-        for label in dice.sample(words, min(len(words), 2, count - len(rows))):
+        for label in rng.sample(words, min(len(words), 2, count - len(rows))):
             length, height = extent(label.polygon)
             zoom, name = CROP_HEIGHT / min(length * 2, height), f"images/word_{len(rows):07}.jpg"
             crop = straighten(

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from sightread.config.training import Schedule
 from sightread.training.muon import Muon, suits_muon
-from sightread.training.team import Team
+from sightread.training.process_group import ProcessGroup
 
 LARGEST_GRADIENT = 2.0
 
@@ -59,22 +59,22 @@ class _Part:
             hidden = [weight for name, weight in self.weights.items() if name in muon]
             self.optimisers.append(Muon(hidden, learning_rate, schedule.weight_decay))
 
-    def _share_gradients(self, team: Team) -> None:
+    def _share_gradients(self, process_group: ProcessGroup) -> None:
         weights = list(self.weights.values())
         gradients = [
             torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in weights
         ]
         flat = torch.cat([gradient.flatten() for gradient in gradients])
-        totals = team.total(flat).split([weight.numel() for weight in weights])
+        totals = process_group.total(flat).split([weight.numel() for weight in weights])
         for weight, gradient, total in zip(weights, gradients, totals, strict=True):
             weight.grad = gradient.copy_(total.view(weight.shape))
 
-    def step(self, rate: float, team: Team) -> None:
+    def step(self, rate: float, process_group: ProcessGroup) -> None:
         used = any(weight.grad is not None for weight in self.weights.values())
-        if not team.total(torch.tensor(int(used))):
+        if not process_group.total(torch.tensor(int(used))):
             return  # as the reader is, on most steps of joint training
-        if team.size > 1:
-            self._share_gradients(team)
+        if process_group.size > 1:
+            self._share_gradients(process_group)
         nn.utils.clip_grad_norm_(self.weights.values(), LARGEST_GRADIENT)
         for optimiser in self.optimisers:
             for group in optimiser.param_groups:
@@ -94,18 +94,21 @@ class DataParallel:
     """Every worker holds all the weights, and gradients are summed."""
 
     def __init__(
-        self, parts: Sequence[tuple[nn.Module, float]], schedule: Schedule, team: Team
+        self,
+        parts: Sequence[tuple[nn.Module, float]],
+        schedule: Schedule,
+        process_group: ProcessGroup,
     ) -> None:
         self.parts = [_Part(module, learning_rate, schedule) for module, learning_rate in parts]
-        self.team = team
+        self.process_group = process_group
 
     def update(self, losses: Iterable[Tensor], rate: float) -> Tensor:
-        total = torch.zeros((), device=self.team.device)
+        total = torch.zeros((), device=self.process_group.device)
         for loss in losses:
             loss.backward()
             total += loss.detach()
         for part in self.parts:
-            part.step(rate, self.team)
+            part.step(rate, self.process_group)
         return total
 
     def whole_weights(self) -> AbstractContextManager[object]:
@@ -113,7 +116,7 @@ class DataParallel:
 
     def state(self) -> bytes:
         file = BytesIO()
-        if self.team.leads:
+        if self.process_group.leads:
             torch.save(
                 [
                     (part.tensors(), [one.state_dict() for one in part.optimisers])
@@ -124,7 +127,7 @@ class DataParallel:
         return file.getvalue()
 
     def restore(self, states: Sequence[bytes]) -> None:
-        saved = torch.load(BytesIO(states[0]), self.team.device, weights_only=True)
+        saved = torch.load(BytesIO(states[0]), self.process_group.device, weights_only=True)
         for part, (tensors, optimisers) in zip(self.parts, saved, strict=True):
             for name, tensor in part.tensors().items():
                 tensor.copy_(tensors[name])

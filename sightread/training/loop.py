@@ -12,7 +12,7 @@ from torch import Tensor
 from sightread.config.training import Schedule
 from sightread.errors import SightreadError
 from sightread.training.run import Run
-from sightread.training.task import Task
+from sightread.training.tasks.base import Task
 
 # From the first step to do, each step's losses. They are computed as they are drawn.
 Steps = Callable[[int], Iterator[Iterable[Tensor]]]
@@ -46,14 +46,14 @@ def numbered_steps(task: Task[Any], first: int) -> Iterator[Iterable[Tensor]]:
 
         def prepare(step: int) -> list[list[Future[Any]]]:
             numbers = range(step * schedule.batch, (step + 1) * schedule.batch)
-            groups = task.team.share(numbers, schedule.micro_batch)
+            groups = task.process_group.share(numbers, schedule.micro_batch)
             return [[threads.submit(task.sample, number) for number in group] for group in groups]
 
         ahead = prepare(first)
         for step in count(first):
             groups, ahead = ahead, prepare(step + 1)
             torch.manual_seed(
-                hash((training.seed, step, task.team.rank))
+                hash((training.seed, step, task.process_group.rank))
             )  # dropout, after a resume too
             yield losses(groups)
 
@@ -67,7 +67,7 @@ def fit(task: Task[Any], run: Run, source: Steps | None = None) -> None:
     every = math.ceil(run.steps / task.schedule.validations)
     for step, losses in zip(range(run.step, run.steps), source(run.step), strict=False):
         share = rate(step, run.steps, task.schedule)
-        loss = float(task.team.total(engine.update(losses, share)))
+        loss = float(task.process_group.total(engine.update(losses, share)))
         if not math.isfinite(loss):
             raise SightreadError(
                 f"The loss is not finite at step {step + 1}. Lower the learning rate."

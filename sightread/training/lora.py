@@ -14,10 +14,10 @@ from torch.nn.utils.rnn import pad_sequence
 from sightread.config.loading import ADAPTER_FOLDER
 from sightread.config.schema import VlmSettings
 from sightread.config.training import LoraSchedule
-from sightread.reading.chat import Chat
-from sightread.reading.vlm import load_adapter, load_vlm
+from sightread.reading.vlm.chat import Chat
+from sightread.reading.vlm.reader import load_adapter, load_vlm
 from sightread.training.spotter_folder import ADAPTER_FILES, adapter_key
-from sightread.training.task import Export
+from sightread.training.tasks.base import Export
 
 IGNORED = -100
 PROJECTIONS = r"\.(q_proj|k_proj|v_proj|o_proj)"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from sightread.devices import has_bfloat16
+from sightread.models.devices import has_bfloat16
 
 MOMENTUM = 0.95
 

@@ -21,16 +21,16 @@ from sightread.config.schema import CompactReaderSettings, Config, VlmReaderSett
 from sightread.config.training import Schedule
 from sightread.datasets.labelled import LabelledPhoto, digest, open_dataset, word_count
 from sightread.errors import UsageError
-from sightread.features.store import Store, is_store
-from sightread.features.views import LiveViews, checked_views
-from sightread.sources import Folder
+from sightread.models.weight_files import locate
+from sightread.storage.files import Folder
 from sightread.synth.materials import Materials
-from sightread.training.compact_reader import CompactReaderTask, with_characters
-from sightread.training.detector import DetectorTask
+from sightread.training.features.store import Store, is_store
+from sightread.training.process_group import ProcessGroup
 from sightread.training.strips import Word, real_words
-from sightread.training.task import Task
-from sightread.training.team import Team
-from sightread.weights.files import locate
+from sightread.training.tasks.base import Task
+from sightread.training.tasks.compact_reader import CompactReaderTask, with_characters
+from sightread.training.tasks.detector import DetectorTask
+from sightread.training.views import LiveViews, checked_views
 
 Stage = Literal["detector", "reader", "joint", "student"]
 
@@ -93,20 +93,20 @@ class Plan:
             **schedule,
         }
 
-    def task(self, team: Team) -> Task[Any]:
+    def task(self, process_group: ProcessGroup) -> Task[Any]:
         """peft and transformers take seconds to import, so only the stages that use them do."""
         config, views = self.config, self.views
         if self.stage == "detector":
-            return DetectorTask(views, config, config.training.detector, team)
+            return DetectorTask(views, config, config.training.detector, process_group)
         if self.stage == "joint":
-            from sightread.training.joint import JointTask
+            from sightread.training.tasks.joint import JointTask
 
-            return JointTask(views, config, self.steps, team)
+            return JointTask(views, config, self.steps, process_group)
         assert isinstance(views, LiveViews)
         if self.stage == "student":
-            from sightread.training.student import StudentTask
+            from sightread.training.tasks.student import StudentTask
 
-            return StudentTask(views, config, team)
+            return StudentTask(views, config, process_group)
         if isinstance(config.reader, CompactReaderSettings):
             words, held_out = _words(views.training_photos), _words(views.held_out_photos)
             reader = with_characters(locate(config.reader.weights), words + held_out)
@@ -116,12 +116,12 @@ class Plan:
                 (words, held_out),
                 Materials.load(Path(fonts) if fonts else None),
                 config,
-                team,
+                process_group,
             )
 
-        from sightread.training.vlm_reader import VlmReaderTask
+        from sightread.training.tasks.vlm_reader import VlmReaderTask
 
-        return VlmReaderTask(views.training_photos, views.held_out_photos, config, team)
+        return VlmReaderTask(views.training_photos, views.held_out_photos, config, process_group)
 
 
 def _check_models(stage: Stage, config: Config) -> None:

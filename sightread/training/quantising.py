@@ -17,13 +17,13 @@ from onnxruntime import quantization
 from pydantic import BaseModel
 from torch import Tensor, nn
 
-from sightread.arrays import Pixels
-from sightread.detection.spec import SIZE_STEP, DetectorSpec
-from sightread.reading.looks import strip
-from sightread.reading.network import load_network
-from sightread.reading.spec import ReaderSpec
+from sightread.core.arrays import Pixels
+from sightread.detection.settings import SIZE_STEP, DetectorSpec
+from sightread.models.weight_files import description, read_spec
+from sightread.reading.ctc.hypotheses import strip
+from sightread.reading.ctc.network import load_network
+from sightread.reading.ctc.spec import ReaderSpec
 from sightread.training.strips import Word
-from sightread.weights.files import description, read_spec
 
 MOST_WORDS = 200
 Dim = torch.export.Dim

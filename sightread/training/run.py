@@ -9,12 +9,12 @@ from types import TracebackType
 from tensorboardX import SummaryWriter
 
 from sightread.config.schema import Config
-from sightread.sources import Folder
+from sightread.storage.files import Folder
 from sightread.training.engines import Engine
+from sightread.training.process_group import ProcessGroup
 from sightread.training.spotter_folder import write_spotter
 from sightread.training.status import LIVE, SAVED, Status
-from sightread.training.task import Export
-from sightread.training.team import Team
+from sightread.training.tasks.base import Export
 
 SECONDS_BETWEEN_REPORTS = 1
 SECONDS_BETWEEN_LOGS = 30
@@ -23,12 +23,19 @@ SECONDS_BETWEEN_LOGS = 30
 class Run:
     """Every worker has one. Only the leader writes, but for each worker's part of a checkpoint."""
 
-    def __init__(self, folder: Folder, config: Config, steps: int, team: Team) -> None:
-        self.folder, self.config, self.steps, self.team = folder, config, steps, team
+    def __init__(
+        self, folder: Folder, config: Config, steps: int, process_group: ProcessGroup
+    ) -> None:
+        self.folder, self.config, self.steps, self.process_group = (
+            folder,
+            config,
+            steps,
+            process_group,
+        )
         self.status = Status(steps=steps)
         self.reported = self.logged = 0.0
         self.scratch = tempfile.TemporaryDirectory()
-        self.board = SummaryWriter(self.scratch.name, write_to_disk=team.leads)
+        self.board = SummaryWriter(self.scratch.name, write_to_disk=process_group.leads)
 
     def __enter__(self) -> "Run":
         return self
@@ -54,7 +61,7 @@ class Run:
                 ]
             )
             self.status = saved
-        self.status.workers = self.team.size
+        self.status.workers = self.process_group.size
         return bool(saved.step)
 
     def note_baseline(self, metric: str, score: float) -> None:
@@ -76,21 +83,21 @@ class Run:
         return self.status.best_step == self.step
 
     def keep(self, export: Callable[[], Export]) -> None:
-        if self.team.leads:
+        if self.process_group.leads:
             write_spotter(self.folder, self.config, export())
 
     def checkpoint(self, engine: Engine) -> None:
         """It counts only once every part is there, and the one before stays until then."""
-        (self.folder / self._part(self.step, self.team.rank)).write_bytes(engine.state())
-        self.team.wait_for_all()
-        if self.team.leads:
+        (self.folder / self._part(self.step, self.process_group.rank)).write_bytes(engine.state())
+        self.process_group.wait_for_all()
+        if self.process_group.leads:
             self._copy_log()
             self.status.write(self.folder, SAVED)
             checkpoints = self.folder.child("_checkpoints")
             for name in checkpoints.files():
                 if name.startswith("step-") and not name.startswith(f"step-{self.step}-"):
                     checkpoints.filesystem.delete_file((checkpoints / name).path)
-        self.team.wait_for_all()
+        self.process_group.wait_for_all()
 
     @staticmethod
     def _part(step: int, rank: int) -> str:
@@ -98,7 +105,7 @@ class Run:
 
     def _report(self) -> None:
         self.reported = time.monotonic()
-        if self.team.leads:
+        if self.process_group.leads:
             self.status.write(self.folder, LIVE)
             if self.reported - self.logged > SECONDS_BETWEEN_LOGS:
                 self._copy_log()

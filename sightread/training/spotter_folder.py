@@ -8,9 +8,9 @@ import yaml
 from sightread.config.loading import ADAPTER_FOLDER, FOLDER_FILE, INLETS_FILE
 from sightread.config.models import adapter_folder
 from sightread.config.schema import Config, SecondLookSettings, VlmSettings
-from sightread.sources import Folder
-from sightread.training.task import Export
-from sightread.weights.files import locate, own_name
+from sightread.models.weight_files import locate, own_name
+from sightread.storage.files import Folder
+from sightread.training.tasks.base import Export
 
 ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
 

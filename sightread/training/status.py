@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from sightread.sources import Folder
+from sightread.storage.files import Folder
 
 LIVE = "_progress.json"
 SAVED = "_checkpoints/latest.json"

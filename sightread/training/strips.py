@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sightread.arrays import Pixels, Points
+from sightread.core.arrays import Pixels, Points
+from sightread.core.rng import Rng
 from sightread.datasets.scenes import Label, Scene
 from sightread.geometry.fitting import as_ribbon
 from sightread.geometry.ribbons import (
@@ -18,11 +19,10 @@ from sightread.geometry.ribbons import (
     pad,
     quarter_turn,
 )
-from sightread.images import resized
-from sightread.reading.looks import Framing, strip
-from sightread.reading.spec import STACKED, ReaderSpec
-from sightread.synth import staging
-from sightread.synth.dice import Dice
+from sightread.imaging.loading import resized
+from sightread.reading.ctc.hypotheses import CropVariant, strip
+from sightread.reading.ctc.spec import STACKED, ReaderSpec
+from sightread.synth import composition
 from sightread.synth.materials import Materials
 from sightread.synth.textures import false_print, picture
 
@@ -59,28 +59,28 @@ def real_words(scene: Scene) -> list[Word]:
     return words
 
 
-def loosened(ribbon: Points, dice: Dice, amount: float = 1) -> Points:
+def loosened(ribbon: Points, rng: Rng, amount: float = 1) -> Points:
     """Moved, slanted, bent and resized by the errors that a detector makes."""
     length, height = extent(ribbon)
     top, bottom = edges(ribbon)
     if (
         len(top) > 2
-        and dice.chance(0.25)
+        and rng.chance(0.25)
         and lengths(top[0] + top[-1] - 2 * top[len(top) // 2]) < height
     ):
         top, bottom = top[[0, -1]], bottom[[0, -1]]  # a gentle curve, taken for straight
     down = bottom - top
     forward = down[:, ::-1] * (1, -1)
     at = np.linspace(-1, 1, len(top))[:, None]
-    noise = np.array([dice.gauss(0, amount) for _ in range(7)])
+    noise = np.array([rng.gauss(0, amount) for _ in range(7)])
     drift = down * 0.05 * (noise[0] + noise[1] * at + noise[2] * (2 * at**2 - 1) * (len(top) > 2))
     swell = down * 0.04 * noise[3] * at
     slant = forward * min(length / height, 1) * (0.08 * noise[4] + 0.025 * noise[5] * at)
     shift = drift + forward * 0.05 * noise[6]
     ribbon = from_edges(top + shift - swell + slant, bottom + shift + swell - slant)
-    across = dice.uniform(0.1, 0.3) if dice.chance(0.1) else dice.uniform(-0.09, 0.1)
+    across = rng.uniform(0.1, 0.3) if rng.chance(0.1) else rng.uniform(-0.09, 0.1)
     return pad(
-        ribbon, height * dice.triangular(-0.36, 0.25, -0.04) * amount, height * across * amount
+        ribbon, height * rng.triangular(-0.36, 0.25, -0.04) * amount, height * across * amount
     )
 
 
@@ -98,24 +98,26 @@ def _joined(first: Label, second: Label) -> Label | None:
     return Label(ribbon, f"{first.text} {second.text}")
 
 
-def synthetic_words(materials: Materials, spec: ReaderSpec, dice: Dice) -> Iterator[Word]:
+def synthetic_words(materials: Materials, spec: ReaderSpec, rng: Rng) -> Iterator[Word]:
     """The words of one sign, and sometimes a piece of background."""
-    scene = staging.close_up(materials, dice)
-    pairs = [_joined(*pair) for pair in pairwise(scene.labels) if dice.chance(0.15)]
+    scene = composition.close_up(materials, rng)
+    pairs = [_joined(*pair) for pair in pairwise(scene.labels) if rng.chance(0.15)]
     for label in filter(None, [*scene.labels, *pairs]):
         if set(spec.alphabet).issuperset(label.text or ""):
             yield Word(scene.photo, *as_read(label))
-    if not scene.labels or dice.chance(0.04):
-        width, photo = dice.randint(24, 160), scene.photo
+    if not scene.labels or rng.chance(0.04):
+        width, photo = rng.randint(24, 160), scene.photo
         if scene.labels:
-            plain = dice.chance(0.75)
-            photo = picture(materials, width, 40, dice) if plain else false_print(width, 40, dice)
+            plain = rng.chance(0.75)
+            photo = picture(materials, width, 40, rng) if plain else false_print(width, 40, rng)
         middle = np.array([[0.15, 0.2], [0.85, 0.2], [0.85, 0.8], [0.15, 0.8]])
         yield Word(photo, middle * photo.shape[1::-1], "")
 
 
-def training_strip(word: Word, spec: ReaderSpec, dice: Dice) -> tuple[Pixels, str]:
+def training_strip(word: Word, spec: ReaderSpec, rng: Rng) -> tuple[Pixels, str]:
     photo, ribbon, text = word
-    if len(text) > 1 and not TURNABLE.issuperset(text) and dice.chance(0.03):
+    if len(text) > 1 and not TURNABLE.issuperset(text) and rng.chance(0.03):
         ribbon, text = half_turn(ribbon), ""  # so that only one way up gives a reading
-    return strip(photo, loosened(ribbon, dice), spec, Framing(stretch=dice.scale(0.8, 1.35))), text
+    return strip(
+        photo, loosened(ribbon, rng), spec, CropVariant(stretch=rng.scale(0.8, 1.35))
+    ), text

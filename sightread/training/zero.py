@@ -14,16 +14,16 @@ from torch import Tensor
 
 from sightread.config.training import LoraSchedule
 from sightread.training.engines import LARGEST_GRADIENT
-from sightread.training.team import Team
+from sightread.training.process_group import ProcessGroup
 
 TAG = "checkpoint"
 
 
 class Zero:
-    def __init__(self, model: Any, schedule: LoraSchedule, team: Team) -> None:
-        self.team, self.learning_rate = team, schedule.learning_rate
+    def __init__(self, model: Any, schedule: LoraSchedule, process_group: ProcessGroup) -> None:
+        self.process_group, self.learning_rate = process_group, schedule.learning_rate
         self.weights = [weight for weight in model.parameters() if weight.requires_grad]
-        self.micro_steps = len(team.share(range(schedule.batch), schedule.micro_batch))
+        self.micro_steps = len(process_group.share(range(schedule.batch), schedule.micro_batch))
         # Otherwise a CPU run first compiles this for a minute, and needs a compiler for it.
         deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
         settings = {
@@ -45,9 +45,11 @@ class Zero:
     def update(self, losses: Iterable[Tensor], rate: float) -> Tensor:
         for group in self.optimiser.param_groups:
             group["lr"] = self.learning_rate * rate
-        total = torch.zeros((), device=self.team.device)
+        total = torch.zeros((), device=self.process_group.device)
         for loss in losses:
-            self.model.backward(loss * self.micro_steps * self.team.size)  # DeepSpeed averages
+            self.model.backward(
+                loss * self.micro_steps * self.process_group.size
+            )  # DeepSpeed averages
             self.model.step()
             total += loss.detach()
         return total

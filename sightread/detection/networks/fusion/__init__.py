@@ -1,0 +1,1 @@
+"""The default head: an FPN at stride 4 over frozen encoders."""

@@ -1,0 +1,1 @@
+"""MEVL-STP's head, as in its paper."""

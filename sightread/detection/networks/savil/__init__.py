@@ -1,0 +1,1 @@
+"""SAViL-Det: a prompt-guided head that also names scripts."""

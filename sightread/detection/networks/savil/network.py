@@ -1,0 +1,137 @@
+"""SAViL-Det's head: each output is a pixel's features times a projection of a prompt."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import torch
+from timm.layers import LayerNorm2d
+from torch import Tensor, nn
+from torch.nn import functional
+
+from sightread.detection.networks.fusion.network import RARE, SUBPIXELS, Merge
+from sightread.detection.networks.savil.afpn import Afpn
+from sightread.detection.networks.savil.decoder import CrossModalDecoder
+from sightread.detection.networks.savil.prompts import (
+    ANY_TEXT,
+    encode_prompts,
+    names_a_script,
+    wordings_of,
+)
+from sightread.detection.settings import DetectorSpec
+from sightread.encoders.base import Level
+
+SHARED = 64  # the width of the space in which pixels and prompts meet
+# CLIP puts all these prompts close together. What sets one apart from the plain request for text
+# is scaled to about the size of other features.
+CONTRAST = 64
+DRAWN = 3  # prompts that the decoder hears in a training step
+
+
+class Projectors(nn.Module):
+    def __init__(self, spec: DetectorSpec, text_width: int) -> None:
+        super().__init__()
+        assert spec.decoder
+        fine, coarse = spec.widths[0], spec.widths[-1]
+        self.image = nn.Sequential(LayerNorm2d(coarse), nn.Conv2d(coarse, SHARED, 1))
+        self.detail = None
+        if spec.decoder.detail:
+            self.merges = nn.ModuleList(Merge(*spec.widths[at : at + 2]) for at in (0, 1))
+            self.detail = nn.Sequential(LayerNorm2d(fine), nn.GELU())
+        self.repeat = SUBPIXELS if self.detail else 1
+        self.text = nn.Linear(text_width, SHARED)
+        # Each kernel's vector is for the upsampled features, any finer ones, and a bias.
+        self.sizes = [SHARED, fine * bool(self.detail), 1]
+        self.outlet = nn.Linear(SHARED, spec.kernels * self.repeat**2 * sum(self.sizes))
+        nn.init.zeros_(self.outlet.weight)
+        self.offset = nn.Parameter(torch.tensor(-1.0))
+
+    def forward(
+        self, decoded: Tensor, finer: Sequence[Tensor], asked: Tensor, matched: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Logits at stride 2: kernels for the `asked` sentence, and a map for each `matched` one.
+
+        Products are taken before upsampling, which is the same and cheaper.
+        """
+        pixels = self.image(decoded)
+        vectors = self.outlet(self.text(asked)).view(-1, sum(self.sizes))
+        coarse, fine, bias = vectors.split(self.sizes, 1)
+        kernels = functional.conv2d(pixels, coarse[..., None, None], bias[:, 0] + RARE)
+        if self.detail:
+            merged = self.merges[0](finer[0], self.merges[1](finer[1], decoded))
+            kernels = functional.interpolate(kernels, scale_factor=4)
+            kernels = kernels + functional.conv2d(self.detail(merged), fine[..., None, None])
+            kernels = functional.pixel_shuffle(kernels, self.repeat)
+        else:
+            kernels = functional.interpolate(kernels, scale_factor=8, mode="bilinear")
+        texts = self.text(matched) * SHARED**-0.5
+        matches = functional.conv2d(pixels, texts[..., None, None]) + self.offset
+        return kernels, matches
+
+
+class Savil(nn.Module):
+    """Its kernels cover all text. A further map says which of it the prompts ask for."""
+
+    tokens: Tensor
+    present: Tensor
+    sentences: Tensor
+
+    def __init__(self, levels: Sequence[Level], spec: DetectorSpec) -> None:
+        super().__init__()
+        assert spec.decoder
+        self.spec, self.rehearsed = spec, False
+        self._encode()
+        self.afpn = Afpn(levels, spec.widths)
+        self.decoder = CrossModalDecoder(spec.widths[-1], self.tokens.shape[2], spec.decoder)
+        self.projectors = Projectors(spec, self.sentences.shape[1])
+        self.train(False)
+
+    def _encode(self) -> None:
+        """Once: the user's prompts, those for any text, then those of each script in turn."""
+        own, scripts = self.spec.prompts or (), self.spec.scripts
+        plain = [one for one in own if not names_a_script(one, scripts)]
+        general = [*ANY_TEXT, *plain] if self.rehearsed else ANY_TEXT[:1]
+        named = [
+            one
+            for script in scripts
+            for one in wordings_of(script)[: None if self.rehearsed else 1]
+        ]
+        self.counts = len(own), len(general), len(named) // len(scripts)
+        (clip,) = self.spec.encoders.values()
+        tokens, present, sentences = encode_prompts(str(clip.model), [*own, *general, *named])
+        sentences = (sentences - sentences[len(own)]) * CONTRAST
+        device = next(self.parameters(), tokens).device
+        for name, value in (("tokens", tokens), ("present", present), ("sentences", sentences)):
+            self.register_buffer(name, value.to(device), persistent=False)
+
+    def train(self, mode: bool = True) -> Self:
+        if mode and not self.rehearsed:  # only training needs the other wordings
+            self.rehearsed = True
+            self._encode()
+        return super().train(mode)
+
+    def _choose(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The prompts that the decoder hears, those that select text, and one for each script."""
+        (own, general, wordings), scripts = self.counts, len(self.spec.scripts)
+        named = own + general + wordings * torch.arange(scripts)
+        if not self.training:
+            return torch.arange(own), torch.arange(own), named
+        others = torch.randint(len(self.tokens), (DRAWN,))
+        heard = torch.where(torch.rand(()) < 0.5, torch.arange(DRAWN) % own, others)
+        heard = torch.where(torch.rand(()) < 0.2, others[0], heard)
+        reworded = torch.randint(wordings, (scripts,)) * (torch.rand(scripts) < 0.7)
+        return heard, own + torch.randint(general, (1,)), named + reworded
+
+    def forward(self, maps: Sequence[Tensor]) -> Tensor:
+        """To B × (kernels + 1 + scripts) × H/2 × W/2 logits."""
+        heard, selecting, named = self._choose()
+        fused, finer = self.afpn(maps)
+        decoded = self.decoder(fused, self.tokens[heard], self.present[heard])
+        kernels, matches = self.projectors(
+            decoded,
+            finer,
+            self.sentences[heard].mean(0),
+            self.sentences[torch.cat([selecting, named])],
+        )
+        selected, scripts = matches.split([len(selecting), len(named)], 1)
+        matches = torch.cat([selected.amax(1, keepdim=True), scripts], 1)
+        return torch.cat([kernels, functional.interpolate(matches, scale_factor=8)], 1)

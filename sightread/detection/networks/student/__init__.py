@@ -1,0 +1,1 @@
+"""The small distilled network of `fast`."""

@@ -1,0 +1,1 @@
+"""Loading photos as RGB pixels, and drawing results on them."""

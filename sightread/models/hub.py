@@ -1,0 +1,57 @@
+"""Pretrained models, by Hugging Face name or from a folder."""
+
+from pathlib import Path
+
+from huggingface_hub import snapshot_download
+from huggingface_hub.errors import LocalEntryNotFoundError
+
+from sightread.errors import SightreadError, UsageError, first_line
+from sightread.storage.downloads import is_remote, local_copy
+
+# Never pickles, and never code.
+SAFE_FILES = ["*.safetensors", "*.json", "*.txt", "*.jinja", "*.model"]
+MODELS_FOLDER, ORIGIN_FILE = "models", "sightread-origin.txt"  # in a bundle
+
+
+def model_folder(name: str) -> Path:
+    """Where the model's files are, downloading them once. A cached model needs no network."""
+    if is_remote(name):
+        return local_copy(name)
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder
+    if folder.is_absolute() or name.startswith("."):
+        raise UsageError(f"The model folder {name} does not exist. Check the path.")
+    try:
+        cached = Path(snapshot_download(name, allow_patterns=SAFE_FILES, local_files_only=True))
+        if _is_whole(cached):
+            return cached
+    except (LocalEntryNotFoundError, ValueError):
+        pass
+    try:
+        folder = Path(snapshot_download(name, allow_patterns=SAFE_FILES, ignore_patterns="*/*"))
+    except Exception as error:  # the hub's client raises its own, its HTTP library's and the OS's
+        raise _unavailable(name, first_line(error)) from error
+    if not _is_whole(folder):
+        raise _unavailable(name, "no complete safetensors weights")
+    return folder
+
+
+def model_name(name: str) -> str:
+    """A model in a bundle goes by the name that it was copied from, wherever the bundle lies."""
+    if f"/{MODELS_FOLDER}/" in name and (origin := model_folder(name) / ORIGIN_FILE).exists():
+        return origin.read_text("utf-8")
+    return name
+
+
+def _is_whole(folder: Path) -> bool:
+    """False after a download that was cut short."""
+    files = list(folder.glob("*.safetensors"))
+    totals = [int(file.stem.rpartition("-of-")[2]) for file in files if "-of-" in file.stem]
+    return len(files) >= max(totals, default=1) and any(folder.glob("*config.json"))
+
+
+def _unavailable(name: str, cause: str) -> SightreadError:
+    return SightreadError(
+        f"Cannot download {name} from huggingface.co ({cause[:120]}). "
+        "Check the name and the network, or name a folder that holds the model."
+    )

@@ -1,0 +1,64 @@
+"""Finding a weight file and reading its description, without torch."""
+
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError, safe_open
+
+from sightread.errors import SightreadError, UsageError, first_line
+from sightread.storage.downloads import is_remote, local_copy
+
+FORMAT_VERSION = 1
+SHIPPED = Path(__file__).parents[1] / "weights"
+SAFETENSORS, ONNX = KINDS = ".safetensors", ".onnx"
+Spec = TypeVar("Spec", bound=BaseModel)
+
+
+def locate(name: str) -> Path:
+    """A shipped file by its name, or any file by its path or URI."""
+    if is_remote(name):
+        return local_copy(name)
+    shipped = [SHIPPED / (name + kind) for kind in KINDS if name.replace("-", "").isalnum()]
+    for path in (*shipped, Path(name).expanduser()):
+        if path.is_file():
+            return path
+    raise UsageError(f"There is no weights file {name}. Check the path.")
+
+
+def own_name(stem: str, weights: str) -> str:
+    """For a copy of the file."""
+    return stem + (ONNX if locate(weights).suffix == ONNX else SAFETENSORS)
+
+
+def description(spec: BaseModel) -> dict[str, str]:
+    """The metadata of a weights file."""
+    return {"format_version": str(FORMAT_VERSION), "spec": spec.model_dump_json()}
+
+
+def _metadata(path: Path) -> dict[str, str]:
+    if path.suffix == ONNX:
+        import onnx
+        from google.protobuf.message import DecodeError
+
+        try:
+            model = onnx.load_from_string(path.read_bytes())
+        except DecodeError as error:
+            raise SightreadError(f"{path} is not an ONNX file ({first_line(error)}).") from error
+        return {entry.key: entry.value for entry in model.metadata_props}
+    try:
+        with safe_open(path, "np") as file:
+            return file.metadata() or {}
+    except SafetensorError as error:
+        raise SightreadError(f"{path} is not a safetensors file ({first_line(error)}).") from error
+
+
+def read_spec(path: Path, kind: type[Spec]) -> Spec:
+    metadata = _metadata(path)
+    try:
+        if int(metadata["format_version"]) > FORMAT_VERSION:
+            raise SightreadError(f"{path} was written by a newer sightread. Upgrade to use it.")
+        return kind.model_validate_json(metadata["spec"])
+    except (KeyError, ValidationError) as error:
+        stage = kind.__name__.removesuffix("Spec").lower()
+        raise SightreadError(f"{path} does not hold the weights of a sightread {stage}.") from error

@@ -1,0 +1,1 @@
+"""The compact reader: a small CTC network on straightened strips."""

@@ -1,0 +1,1 @@
+"""The stages of inference: encode, detect and read. Every interface runs these same classes."""

@@ -1,0 +1,1 @@
+"""Files and buckets: listing, locks, manifests and retries."""

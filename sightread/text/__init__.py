@@ -1,0 +1,1 @@
+"""Alphabets, writing systems and the word prior."""

@@ -1,0 +1,46 @@
+"""Views as Arrow tables."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from sightread.datasets.scenes import Label
+from sightread.storage.array_columns import from_cell, to_column
+from sightread.training.views import View
+
+LABELS = pa.list_(
+    pa.struct([("polygon", pa.list_(pa.float64())), ("text", pa.string()), ("script", pa.string())])
+)
+
+
+def keys_table(views: Sequence[View]) -> pa.Table:
+    numbers = pa.array([view.number for view in views], pa.int32())
+    return pa.table({"image": [view.image for view in views], "view": numbers})
+
+
+def views_table(views: Sequence[View]) -> pa.Table:
+    labels = [
+        [
+            {"polygon": one.polygon.ravel().tolist(), "text": one.text, "script": one.script}
+            for one in view.labels
+        ]
+        for view in views
+    ]
+    return (
+        keys_table(views)
+        .append_column("jpeg", pa.array([view.jpeg for view in views], pa.binary()))
+        .append_column("labels", pa.array(labels, LABELS))
+        .append_column("targets", to_column([[view.targets] for view in views], "uint8"))
+    )
+
+
+def view_from(row: pa.RecordBatch) -> View:
+    image, number, jpeg, labels = (
+        row[name][0].as_py() for name in ("image", "view", "jpeg", "labels")
+    )
+    labels = [
+        Label(np.reshape(label["polygon"], (-1, 2)), label["text"], label.get("script"))
+        for label in labels
+    ]
+    return View(image, number, jpeg, labels, from_cell(row["targets"][0])[0])

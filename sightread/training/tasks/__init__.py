@@ -1,0 +1,1 @@
+"""What `sightread train` can train. Each task supplies samples, a loss and a held-out score."""

@@ -1,0 +1,134 @@
+"""Joint training: the reader's loss reaches the detector, in phases.
+
+Expansion has no gradient. So the crop is taken at a predicted polygon, and blended toward white by
+the predicted text probability: a word is readable only where the detector believes in it.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from sightread.config.schema import Config, VlmReaderSettings, VlmSettings
+from sightread.config.training import Phase
+from sightread.core.arrays import Points
+from sightread.core.rng import Rng
+from sightread.datasets.scenes import Label
+from sightread.detection.postprocessing import decode
+from sightread.evaluation.matching import match
+from sightread.reading.vlm.canvas import canvas_transform
+from sightread.training.engines import DataParallel, Engine
+from sightread.training.lora import Lora
+from sightread.training.process_group import ProcessGroup
+from sightread.training.tasks.base import Export, Task
+from sightread.training.tasks.detector import DetectorTask
+from sightread.training.tasks.vlm_reader import Crop, exact_share, picture_of
+from sightread.training.views import View, Views
+
+
+def soft_canvas(view: View, polygon: Points, probability: Tensor, settings: VlmSettings) -> Tensor:
+    """The reader's canvas, white where the H × W `probability` of text is low."""
+    transform = canvas_transform(polygon, settings.canvas, settings.padding)
+    centres = (np.arange(settings.canvas)[:, None] + 0.5 - transform[:, 2]) / transform[0, 0]
+    x, y = torch.from_numpy(2 * centres / view.photo.shape[1::-1] - 1).to(probability).T
+    grid = torch.stack(torch.meshgrid(x, y, indexing="xy"), -1)
+    belief = functional.grid_sample(probability[None, None], grid[None], align_corners=False)[0]
+    return 255 - belief * (255 - picture_of(view.photo, polygon, settings).to(belief))
+
+
+class JointTask(Task[tuple[int, View]]):
+    metric = "detection F × exact words"
+
+    def __init__(
+        self, views: Views, config: Config, steps: int, process_group: ProcessGroup
+    ) -> None:
+        self.joint, self.steps = config.training.joint, steps
+        super().__init__(config, self.joint, process_group)
+        assert isinstance(config.reader, VlmReaderSettings)
+        self.detector = DetectorTask(views, config, self.joint, process_group)
+        self.lora = Lora(config.reader, config.training.reader, process_group.device)
+        self.held_out_view = lru_cache(maxsize=2)(views.held_out)
+        self.held_out = [
+            (photo, label)
+            for photo in range(views.held_out_count)
+            for label in views.held_out(photo).labels
+            if label.is_word
+        ]
+
+    def engine(self) -> Engine:
+        parts = [
+            (self.detector.head, self.joint.learning_rate),
+            (self.lora.model, self.joint.reader_learning_rate),
+        ]
+        return DataParallel(parts, self.joint, self.process_group)
+
+    def phase(self, step: int) -> Phase:
+        phases = self.joint.phases
+        return next(
+            (phase for phase in phases if step + 0.5 < phase.until * self.steps), phases[-1]
+        )
+
+    def sample(self, number: int) -> tuple[int, View]:
+        return number, self.detector.sample(number)
+
+    def loss(self, samples: Sequence[tuple[int, View]]) -> Tensor:
+        views = [view for _, view in samples]
+        logits = self.detector.logits(self.detector.maps(views))
+        detection = self.detector.loss_of(logits, self.detector.targets(views))
+        return detection + self.recognition_loss(logits, samples)
+
+    def recognition_loss(self, logits: Tensor, samples: Sequence[tuple[int, View]]) -> Tensor:
+        """From one word of each of the step's first few photos, scaled as a sum over the batch."""
+        step = samples[0][0] // self.joint.batch
+        phase, crops = self.phase(step), []
+        if phase.weight and step % phase.every == 0:
+            for (number, view), own in zip(samples, logits, strict=True):
+                if number % self.joint.batch < phase.crops:
+                    crops += self._crops(number, view, own.float().sigmoid())
+        if not crops:
+            return logits.new_zeros(())
+        with self.mixed_precision():
+            losses, _ = self.lora.score(*zip(*crops, strict=True))
+        return losses.sum() * phase.weight * self.joint.batch / min(phase.crops, self.joint.batch)
+
+    def _crops(self, number: int, view: View, probabilities: Tensor) -> list[Crop]:
+        """At a predicted polygon that matches a true one. While none does, at the true one."""
+        size = (view.photo.shape[1], view.photo.shape[0])
+        words = [
+            label
+            for label in view.labels
+            if label.is_word and (label.polygon >= 0).all() and (label.polygon <= size).all()
+        ]
+        found = decode(probabilities.detach().cpu().numpy(), self.detector.spec, size)
+        pairs = match(words, [Label(one.outline, "") for one in found]).pairs or [
+            (word, word) for word in words
+        ]
+        chosen = Rng(number).sample(pairs, min(len(pairs), 1))
+        return [
+            (
+                soft_canvas(
+                    view,
+                    seen.polygon,
+                    probabilities[self.detector.spec.kernels - 1],
+                    self.lora.settings,
+                ),
+                true.text or "",
+            )
+            for true, seen in chosen
+        ]
+
+    def validate(self) -> float:
+        def crop(index: int) -> Crop:
+            photo, label = self.held_out[index]
+            return picture_of(
+                self.held_out_view(photo).photo, label.polygon, self.lora.settings
+            ), label.text or ""
+
+        return self.detector.validate() * exact_share(self.lora, crop, len(self.held_out), self)
+
+    def export(self) -> Export:
+        detector, reader = self.detector.export(), self.lora.export()
+        return Export(detector.files | reader.files, detector.settings | reader.settings)

@@ -1,0 +1,45 @@
+"""What can be checked of the files that describe clusters, without starting any."""
+
+import re
+import shlex
+from pathlib import Path
+
+import typer
+import yaml
+from ray.autoscaler._private.util import validate_config
+from ray.serve.schema import ServeDeploySchema
+
+from sightread.cli.main import app
+from sightread.config.loading import PRESETS
+
+ROOT = Path(__file__).parents[2]
+
+
+def parsed(command):
+    _, name, *arguments = shlex.split(command)
+    return typer.main.get_command(app).commands[name].make_context(name, arguments).params
+
+
+def bundle_in_the_image():
+    return parsed(re.search(r"sightread bundle[^&]*", (ROOT / "Dockerfile").read_text())[0])["out"]
+
+
+def test_the_cluster_file_is_valid_and_its_head_takes_no_work():
+    described = yaml.safe_load((ROOT / "cluster.yaml").read_text())
+    validate_config(described)
+    assert described["available_node_types"][described["head_node_type"]]["resources"] == {"CPU": 0}
+
+
+def test_the_ray_job_runs_a_real_command_that_its_cluster_can_hold():
+    job = yaml.safe_load((PRESETS / "deploy/rayjob.yaml").read_text())["spec"]
+    options, (workers,) = parsed(job["entrypoint"]), job["rayClusterSpec"]["workerGroupSpecs"]
+    assert options["config"] == bundle_in_the_image()
+    assert options["gpus"] == f"1:{workers['maxReplicas']}"
+
+
+def test_the_ray_service_holds_a_valid_serve_config():
+    service = yaml.safe_load((PRESETS / "deploy/rayservice.yaml").read_text())["spec"]
+    (served,) = ServeDeploySchema(**yaml.safe_load(service["serveConfigV2"])).applications
+    plain = yaml.safe_load((PRESETS / "deploy/serve.yaml").read_text())["applications"][0]
+    assert served.import_path == plain["import_path"]
+    assert served.args["config"] == bundle_in_the_image()
