@@ -9,7 +9,7 @@ import pyarrow as pa
 import ray
 
 from sightread.actors.batches import RowBatch
-from sightread.imaging.loading import Limits
+from sightread.imaging.limits import Limits
 from sightread.jobs.feeding import Assignment, read_shard
 from sightread.jobs.rows import rows_of
 from sightread.jobs.source import Source

@@ -15,10 +15,10 @@ from sightread.core.settings import Precision
 from sightread.detection.scales import global_inputs
 from sightread.errors import PhotoError
 from sightread.imaging.loading import load_photo
+from sightread.stages.encode import EncodeStage
 from sightread.storage.array_columns import from_cell, to_column
 
 if TYPE_CHECKING:
-    from sightread.encoders.ensemble import Ensemble
     from sightread.training.features.store import Store
     from sightread.training.views import LiveViews
 
@@ -31,27 +31,16 @@ class _Encoders:
     names: list[str]
     device: str
     threads: int
-
-    @property
-    def precision(self) -> Precision:
-        return self.config.precision
+    precision: Precision | None = None
 
     @cached_property
-    def ensemble(self) -> "Ensemble":
-        from sightread.encoders.ensemble import Ensemble
-        from sightread.models.devices import choose_device
-
+    def stage(self) -> EncodeStage:
         use_threads(self.threads)
-        return Ensemble(
-            {name: self.config.detector.encoders[name] for name in self.names},
-            choose_device(self.device),
-            self.precision,
-            self.config.compile,
-        )
+        return EncodeStage(self.config, self.names, self.device, self.precision)
 
 
 def network_inputs(batch: pa.Table, config: Config) -> pa.Table:
-    """Adds the whole views of each `content`, or sets the `error` of decoding it."""
+    """Adds the global inputs of each `content`, or sets the `error` of decoding it."""
     inputs, errors = list[list[Pixels]](), batch["error"].to_pylist()
     for row, content in enumerate(batch["content"]):
         inputs.append([])
@@ -80,10 +69,11 @@ def features_in(batch: pa.Table, config: Config) -> dict[str, Features]:
 class InputEncoder(_Encoders):
     """Adds a column of features for each of its encoders."""
 
-    def __call__(self, batch: pa.Table) -> pa.Table:
-        from sightread.detection.networks.torch_network import encode_views
+    def warm_up(self) -> None:
+        self.stage.warm_up()
 
-        features = encode_views(self.ensemble, [from_cell(cell) for cell in batch["input"]])
+    def __call__(self, batch: pa.Table) -> pa.Table:
+        features = self.stage.encode([from_cell(cell) for cell in batch["input"]])
         for name in self.names:
             batch = batch.append_column(
                 FEATURES_OF + name,
@@ -104,19 +94,15 @@ class StoreEncoder(_Encoders):
     def __init__(
         self, store: "Store", config: Config, names: list[str], device: str, threads: int
     ) -> None:
-        super().__init__(config, names, device, threads)
+        super().__init__(config, names, device, threads, config.training.precision)
         self.store = store
-
-    @property
-    def precision(self) -> Precision:
-        return self.config.training.precision
 
     def __call__(self, batch: pa.Table) -> pa.Table:
         for shard in batch["shard"].to_pylist():
-            self.store.write_features(shard, self.ensemble)
+            self.store.write_features(shard, self.stage.encoders)
         gpu = os.environ.get("CUDA_VISIBLE_DEVICES") if self.device != "cpu" else None
         node = ray.get_runtime_context().get_node_id()[:8]
-        place = f"{f'GPU {gpu}' if gpu else self.ensemble.device.type.upper()} of node {node}"
+        place = f"{f'GPU {gpu}' if gpu else self.stage.encoders.device.type.upper()} of node {node}"
         for name in self.names:
             batch = batch.append_column(f"place of {name}", pa.array([place] * len(batch)))
         return batch

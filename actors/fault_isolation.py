@@ -5,7 +5,7 @@ that then kills the process twice becomes an error row. A lost node costs one re
 """
 
 import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Protocol
@@ -16,6 +16,7 @@ import ray
 from sightread.actors.batches import RowBatch
 from sightread.errors import SightreadError, first_line
 from sightread.jobs.rows import by_error, failed
+from sightread.stages.base import isolating_faults
 
 CRASHES_ALONE = 2
 CRASHES_AT_THE_START = 3
@@ -27,7 +28,7 @@ class Step(Protocol):
         """The same rows with more columns. None has an `error` yet."""
 
     def warm_up(self) -> None:
-        """Load the models and run them on a blank photo: what fails here is no photo's fault."""
+        """Load the models and run them on a sample: what fails here is no photo's fault."""
 
 
 class FaultIsolation:
@@ -72,25 +73,23 @@ class FaultIsolation:
         self.ready = True
 
     def _done(self, rows: pa.Table, together: bool) -> list[pa.Table]:
-        if together and isinstance(done := self._try(rows), pa.Table):
-            return [done]
-        return [self._alone(rows.slice(row, 1)) for row in range(len(rows))]
+        singles = [rows.slice(row, 1) for row in range(len(rows))]
+        return self._isolated(singles) if together else [self._alone(row) for row in singles]
 
     def _alone(self, row: pa.Table) -> pa.Table:
         task = (self.name, "alone", row["image"][0].as_py())
         if ray.get(self.coordinator.begin.remote(task)) >= CRASHES_ALONE:
             return failed(row, CRASHED)  # never ended, in case another photo repeats the batch
-        done = self._try(row)
+        (done,) = self._isolated([row])
         self.coordinator.end.remote(task)
-        return failed(row, done) if isinstance(done, str) else done
+        return done
 
-    def _try(self, rows: pa.Table) -> pa.Table | str:
-        """The result, or the cause of a failure that these photos brought about."""
-        try:
-            return self.step(rows)
-        except (SightreadError, OSError):
-            raise
-        except Exception as error:
-            cause = f"{self.name} failed: {type(error).__name__}: {first_line(error)}"
-        self.step.warm_up()
-        return cause
+    def _isolated(self, singles: list[pa.Table]) -> list[pa.Table]:
+        def work(some: Sequence[pa.Table]) -> list[pa.Table]:
+            return [self.step(pa.concat_tables(some))]
+
+        return isolating_faults(work, singles, self._failure, fatal=(SightreadError, OSError))
+
+    def _failure(self, row: pa.Table, error: Exception) -> pa.Table:
+        self.step.warm_up()  # raises if the fault is the model's, and not this photo's
+        return failed(row, f"{self.name} failed: {type(error).__name__}: {first_line(error)}")

@@ -4,26 +4,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pyarrow as pa
 
-from sightread.actors.encoding import FEATURES_OF, InputEncoder, features_in, network_inputs
+from sightread.actors.encoding import FEATURES_OF, features_in, network_inputs
 from sightread.actors.threads import use_threads
-from sightread.config.models import needs_torch
 from sightread.config.schema import Config
 from sightread.imaging.drawing import save_drawing
-from sightread.imaging.loading import to_jpeg
-from sightread.jobs.rows import by_error, fetched, rows_of, with_columns
+from sightread.jobs.rows import by_error, fetched, with_columns
 from sightread.jobs.source import Source
 from sightread.results.tables import to_table
 from sightread.storage.files import Folder
 
 if TYPE_CHECKING:
     from sightread.spotter import Spotter
-
-
-def _blank() -> pa.Table:
-    return rows_of(["blank"], content=[to_jpeg(np.zeros((64, 64, 3), np.uint8))])
 
 
 @dataclass
@@ -34,18 +27,13 @@ class DecodeImages:
     source: Source
 
     def warm_up(self) -> None:
-        network_inputs(_blank(), self.config)
+        """It has no models."""
 
     def __call__(self, rows: pa.Table) -> pa.Table:
         found, lost = by_error(fetched(rows, self.source, self.config.limits))
         return pa.concat_tables(
             [network_inputs(found, self.config), lost], promote_options="default"
         )
-
-
-class Encoding(InputEncoder):
-    def warm_up(self) -> None:
-        self(network_inputs(_blank(), self.config))
 
 
 @dataclass
@@ -63,13 +51,11 @@ class Spotting:
     def spotter(self) -> "Spotter":
         from sightread.spotter import Spotter
 
-        use_threads(self.threads, needs_torch(self.config))
+        use_threads(self.threads, self.config.needs_torch)
         return Spotter.load(self.config, device=self.device, with_encoders=not self.encoded)
 
     def warm_up(self) -> None:
-        spotter = self.spotter
-        if not self.encoded:
-            spotter.spot(_blank()["content"][0].as_py())
+        self.spotter.warm_up()
 
     def __call__(self, rows: pa.Table) -> pa.Table:
         limits = self.config.limits

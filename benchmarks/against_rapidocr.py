@@ -19,7 +19,6 @@ from sightread.datasets.labelled import open_dataset
 from sightread.datasets.scenes import Label
 from sightread.evaluation.matching import match
 from sightread.evaluation.scores import PROTOCOLS, score
-from sightread.stages.assembly import read_photos
 
 TURN = 25  # photos; the tools take turns, so that a change in the machine's speed touches both
 
@@ -36,9 +35,9 @@ def scores_of(photos, found: list[list[Label]]) -> str:
 def scored(spotter: Spotter, photo) -> list[Label]:
     """A VLM would spend half its time on illegible text, which no score counts."""
     scene = photo.load()
-    found = spotter.detector.detect([scene.photo])[0]
+    found = spotter.detect.detector.detect([scene.photo])[0]
     counted = [one for one in found if match(scene.labels, [Label(one.outline, "")]).predictions]
-    return labels_of(read_photos(spotter.reader, [scene.photo], [counted], spotter.config)[0])
+    return labels_of(spotter.read([scene.photo], [counted])[0])
 
 
 def main() -> None:

@@ -84,7 +84,7 @@ def outcomes(
         elif agree(truth.text, word.text or ""):
             cause = "right" if sureness[id(word)] >= least else "right but dropped"
         else:
-            (ideal,) = spotter.reader.read([Region(scene.photo, as_ribbon(truth.polygon))])
+            (ideal,) = spotter.read.reader.read([Region(scene.photo, as_ribbon(truth.polygon))])
             cause = "bad straightening" if agree(truth.text, ideal.text) else "misread"
         yield outcome(cause, truth, word)
     paired = {id(word) for word in partners.values()}

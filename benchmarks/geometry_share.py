@@ -8,15 +8,17 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from sightread import Spotter, assembly, batching
+from sightread import Spotter
 from sightread.detection import detector
-from sightread.reading import compact
+from sightread.reading.ctc import reader
+from sightread.stages import batching, read
 
 STEPS = {
     "decoding the photo": (batching, "load_photo"),
     "expansion and outlines": (detector, "decode"),
-    "cropping": (compact, "strip"),
-    "polygons and order": (assembly, "assemble"),
+    "cropping": (reader, "strip"),
+    "reading order": (read, "in_reading_order"),
+    "polygons": (read, "instances"),
 }
 
 

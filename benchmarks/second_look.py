@@ -16,32 +16,36 @@ from sightread.datasets.scenes import Label, Scene
 from sightread.evaluation.matching import match
 from sightread.evaluation.scores import same_text
 from sightread.reading.base import Region
-from sightread.reading.ctc.hypotheses import Look
+from sightread.reading.ctc.hypotheses import Hypothesis
 
 SHARES = (0, 0.05, 0.1, 0.15, 0.2, 0.25)
 
 
-def found_words(spotter: Spotter, scene: Scene) -> Iterator[tuple[str, Look]]:
-    outlines = [Label(one.ribbon, "") for one in spotter.detector.detect([scene.photo])[0]]
+def found_words(spotter: Spotter, scene: Scene) -> Iterator[tuple[str, Hypothesis]]:
+    outlines = [Label(one.ribbon, "") for one in spotter.detect.detector.detect([scene.photo])[0]]
     pairs = match(scene.labels, outlines).pairs
-    looks = spotter.reader.looks([Region(scene.photo, outline.polygon) for _, outline in pairs])
-    return ((truth.text, look) for (truth, _), look in zip(pairs, looks, strict=True))
+    hypotheses = spotter.read.reader.first.hypotheses(
+        [Region(scene.photo, outline.polygon) for _, outline in pairs]
+    )
+    return (
+        (truth.text, hypothesis) for (truth, _), hypothesis in zip(pairs, hypotheses, strict=True)
+    )
 
 
-def curve(spotter: Spotter, words: list[tuple[str, Look]], agree) -> None:
-    reader = spotter.reader
+def curve(spotter: Spotter, words: list[tuple[str, Hypothesis]], agree) -> None:
+    reader = spotter.read.reader
 
-    def read(look: Look):
-        return look.reading(reader.spec, reader.spec.calibration)
+    def read(hypothesis: Hypothesis):
+        return reader.first.reading(hypothesis)
 
-    right = np.array([agree(truth, read(look).text) for truth, look in words])
-    confidences = np.array([read(look).confidence for _, look in words])
+    right = np.array([agree(truth, read(hypothesis).text) for truth, hypothesis in words])
+    confidences = np.array([read(hypothesis).confidence for _, hypothesis in words])
     queue = [at for at in np.argsort(confidences) if words[at][1].length]
     print(f"{len(words)} words")
     seen = 0
     for share in SHARES:
         for at in queue[seen : (seen := int(share * len(words)))]:
-            right[at] = agree(words[at][0], read(reader.again(words[at][1])).text)
+            right[at] = agree(words[at][0], read(reader.reconsider(words[at][1])).text)
         print(f"{share:4.0%} seen, below {confidences[queue[seen]]:.2f}: {right.mean():.3f} right")
 
 

@@ -15,13 +15,13 @@ import torch
 import transformers
 from timing import best_seconds
 
-from sightread.config.schema import VlmSettings
 from sightread.models.devices import choose_device, with_quick_products
 from sightread.reading.vlm.canvas import canvas_for
 from sightread.reading.vlm.chat import Chat
 from sightread.reading.vlm.fast_decoding.greedy import FastDecoder
 from sightread.reading.vlm.generation import StockDecoder
 from sightread.reading.vlm.reader import load_vlm
+from sightread.reading.vlm.settings import VlmSettings
 
 TOKENS = 5
 PROMPT = "x" * 14

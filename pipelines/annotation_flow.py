@@ -12,9 +12,9 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from sightread.actors.batches import RowBatch
 from sightread.actors.coordinator import Coordinator, read_shards
+from sightread.actors.encoding import InputEncoder
 from sightread.actors.fault_isolation import FaultIsolation, Step
-from sightread.actors.spotting import DecodeImages, Encoding, Spotting
-from sightread.config.models import needs_torch
+from sightread.actors.spotting import DecodeImages, Spotting
 from sightread.config.schema import Config
 from sightread.jobs.shard_writer import ShardWriter
 from sightread.jobs.source import Source
@@ -65,7 +65,7 @@ class Flow:
             if on_gpu and encoders_apart(job.config):
                 return encoder_pools(job.config, cluster, reading=True, readers=job.workers)
             batches = math.ceil(photos / self.batch_size)
-            cores = CORES_PER_ACTOR if needs_torch(job.config) else 1
+            cores = CORES_PER_ACTOR if job.config.needs_torch else 1
             return [whole_pool(READING, cluster, self.device, memory, batches, job.workers, cores)]
 
         self.pools = scaled_to(job.gpus, plan, self.cluster) if job.gpus else plan(self.cluster)
@@ -117,7 +117,7 @@ class Flow:
 
         for pool in encoding:
             own = encoders_of(pool, encoding, config.detector.encoders)
-            batches = through(Encoding(config, own, self.device, pool.threads), pool)
+            batches = through(InputEncoder(config, own, self.device, pool.threads), pool)
         spotting = Spotting(
             config, job.source, job.drawings, self.device, reading.threads, bool(encoding)
         )

@@ -15,8 +15,8 @@ MOST_THREADS = 8
 
 
 @dataclass(frozen=True)
-class Stage:
-    """A deployment: `pool` is what it needs at its smallest."""
+class Deployment:
+    """The plan for one stage's replicas. `pool` is what they need at their fewest."""
 
     pool: Pool
     most: int
@@ -49,7 +49,7 @@ class Stage:
         return deployment.bind(*arguments, self.device, self.pool.threads, self.batch)
 
 
-def plan_stages(config: Config, cluster: Cluster, device: str) -> list[Stage]:
+def plan_deployments(config: Config, cluster: Cluster, device: str) -> list[Deployment]:
     """Any encoders of their own, then the detector, then the reader."""
     on_gpu = cluster.uses_gpus(device := device_for(config, device))
     unit = "GPU" if on_gpu else "CPU"
@@ -59,7 +59,7 @@ def plan_stages(config: Config, cluster: Cluster, device: str) -> list[Stage]:
     )
     threads = 2 if on_gpu else max(int(min(MOST_THREADS, *(node["CPU"] for node in nodes))), 1)
 
-    def stage(name: str, wish: Replicas, share: float, weight: float) -> Stage:
+    def deployment(name: str, wish: Replicas, share: float, weight: float) -> Deployment:
         """On CPUs a replica claims its `weight` of the cores that its threads use in turn."""
         gpus, own_threads = (
             (share if wish.gpus is None else wish.gpus) * on_gpu,
@@ -70,22 +70,22 @@ def plan_stages(config: Config, cluster: Cluster, device: str) -> list[Stage]:
         )
         cpus = 0 if on_gpu else min(own_threads, capacity / max(most, wish.min_replicas)) * weight
         pool = Pool(name, wish.min_replicas, claimable(cpus), gpus, own_threads)
-        return Stage(pool, most, wish.batch, device if gpus or device == "mps" else "cpu")
+        return Deployment(pool, most, wish.batch, device if gpus or device == "mps" else "cpu")
 
     if on_gpu and encoders_apart(config):
         *encoders, last = encoder_pools(config, cluster, reading=True, readers=1)
         batch, half = serving.detector.batch, last.gpus / 2
         return [
-            *(Stage(replace(pool, size=1), pool.size, batch, device) for pool in encoders),
-            stage("detector", serving.detector, half, half / capacity),
-            stage("reader", serving.reader, half, half / capacity),
+            *(Deployment(replace(pool, size=1), pool.size, batch, device) for pool in encoders),
+            deployment("detector", serving.detector, half, half / capacity),
+            deployment("reader", serving.reader, half, half / capacity),
         ]
     if config.vlm:  # over a half, so that no GPU holds two
         return [
-            stage("detector", serving.detector, 0.25, 0.25),
-            stage("reader", serving.reader, 0.75, 0.75),
+            deployment("detector", serving.detector, 0.25, 0.25),
+            deployment("reader", serving.reader, 0.75, 0.75),
         ]
     return [
-        stage("detector", serving.detector, 0.25, 0.75),
-        stage("reader", serving.reader, 0.25, 0.25),
+        deployment("detector", serving.detector, 0.25, 0.75),
+        deployment("reader", serving.reader, 0.25, 0.25),
     ]

@@ -6,38 +6,44 @@ import signal
 import socket
 import threading
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from ray import serve
 
 from sightread.actors.ingress import Ingress
-from sightread.actors.replicas import DetectorReplica, EncoderReplica, ReaderReplica
+from sightread.actors.replicas import Replica
 from sightread.config.loading import load_config
 from sightread.config.models import fetch_models
 from sightread.config.schema import Config
 from sightread.errors import SightreadError, UsageError
 from sightread.pipelines.capacity import Cluster
-from sightread.pipelines.deployments import Stage, plan_stages
+from sightread.pipelines.deployments import Deployment, plan_deployments
 from sightread.pipelines.pools import encoders_of
 from sightread.pipelines.ray_data import cause_of
 from sightread.pipelines.session import ray_session
 from sightread.service.admission import TOKEN_VARIABLE, is_loopback
+from sightread.stages.detect import DetectStage
+from sightread.stages.encode import EncodeStage
+from sightread.stages.read import ReadStage
 
 log = logging.getLogger(__name__)
 APPLICATION = "sightread"
 
 
-def _bind(config: Config, stages: list[Stage], environment: Mapping[str, str]) -> Any:
-    *encoding, detecting, reading = stages
-    pools, serving = [stage.pool for stage in encoding], config.serving
+def _bind(config: Config, deployments: list[Deployment], environment: Mapping[str, str]) -> Any:
+    *encoding, detecting, reading = deployments
+    pools, serving = [deployment.pool for deployment in encoding], config.serving
     encoders = [
-        stage.bind(
-            EncoderReplica,
+        deployment.bind(
+            Replica,
             serving,
-            encoders_of(stage.pool, pools, config.detector.encoders),
+            partial(
+                EncodeStage, names=encoders_of(deployment.pool, pools, config.detector.encoders)
+            ),
             config,
         )
-        for stage in encoding
+        for deployment in encoding
     ]
     ingress = serve.deployment(
         serve.ingress()(Ingress),
@@ -50,8 +56,10 @@ def _bind(config: Config, stages: list[Stage], environment: Mapping[str, str]) -
     return ingress.bind(
         config,
         encoders,
-        detecting.bind(DetectorReplica, serving, not encoders, config),
-        reading.bind(ReaderReplica, serving, config),
+        detecting.bind(
+            Replica, serving, partial(DetectStage.load, with_encoders=not encoders), config
+        ),
+        reading.bind(Replica, serving, ReadStage.load, config),
     )
 
 
@@ -63,7 +71,9 @@ def application(arguments: Mapping[str, Any]) -> Any:
         )
     config = load_config(arguments.get("config", "default"), arguments.get("set"))
     fetch_models(config)
-    return _bind(config, plan_stages(config, Cluster.survey(), arguments.get("device", "auto")), {})
+    return _bind(
+        config, plan_deployments(config, Cluster.survey(), arguments.get("device", "auto")), {}
+    )
 
 
 def _check_port(host: str, port: int) -> None:
@@ -93,8 +103,8 @@ def run_service(
     with ray_session(address) as embedded:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         cluster = Cluster.survey()
-        stages = plan_stages(config, cluster, device)
-        with cluster.running([stage.pool for stage in stages]) as started:
+        deployments = plan_deployments(config, cluster, device)
+        with cluster.running([deployment.pool for deployment in deployments]) as started:
             serve.start(
                 http_options={"host": host, "port": port},
                 proxy_location="HeadOnly",
@@ -107,7 +117,7 @@ def run_service(
                 )
             try:
                 _serve(
-                    _bind(config, stages, {TOKEN_VARIABLE: token} if token else {}),
+                    _bind(config, deployments, {TOKEN_VARIABLE: token} if token else {}),
                     f"http://{host}:{port}",
                     quiet,
                     started,

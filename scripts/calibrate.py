@@ -26,28 +26,28 @@ Example = tuple[list[float], bool]
 
 
 def examples(spotter: Spotter, scene: Scene) -> Iterator[Example]:
-    """The signs of each one-word reading that counts, and whether it is right."""
-    found = spotter.detector.detect([scene.photo])[0]
-    looks = spotter.reader.looks([Region(scene.photo, one.ribbon) for one in found])
-    signs, words = {}, []
-    for look in looks:
-        reading = look.reading(spotter.reader.spec, None)
+    """The features of each one-word reading that counts, and whether it is right."""
+    found = spotter.detect.detector.detect([scene.photo])[0]
+    hypotheses = spotter.read.reader.hypotheses([Region(scene.photo, one.ribbon) for one in found])
+    features, words = {}, []
+    for hypothesis in hypotheses:
+        reading = hypothesis.reading(spotter.read.reader.spec, None)
         if reading.text and not reading.gaps:
             words.append(Label(reading.polygon, reading.text))
-            signs[id(words[-1])] = look.candidates.signs
+            features[id(words[-1])] = hypothesis.candidates.features
     matching = match(scene.labels, words)
     right = {id(word) for truth, word in matching.pairs if same_text(truth.text, word.text)}
-    return ((signs[id(word)], id(word) in right) for word in matching.predictions)
+    return ((features[id(word)], id(word) in right) for word in matching.predictions)
 
 
 def fitted(given: Iterable[Example]) -> tuple[float, ...]:
     """Logistic regression, by Newton's method."""
-    signs, right = map(np.array, zip(*given, strict=True))
-    weights = np.zeros(signs.shape[1])
+    features, right = map(np.array, zip(*given, strict=True))
+    weights = np.zeros(features.shape[1])
     for _ in range(30):
-        chance = 1 / (1 + np.exp(-signs @ weights))
-        curvature = (signs.T * chance * (1 - chance)) @ signs + RIDGE * np.eye(len(weights))
-        weights += np.linalg.solve(curvature, signs.T @ (right - chance) - RIDGE * weights)
+        chance = 1 / (1 + np.exp(-features @ weights))
+        curvature = (features.T * chance * (1 - chance)) @ features + RIDGE * np.eye(len(weights))
+        weights += np.linalg.solve(curvature, features.T @ (right - chance) - RIDGE * weights)
     return tuple(weights.round(3).tolist())
 
 
@@ -61,7 +61,7 @@ def main() -> None:
     spotter = Spotter.load(given.config)
     photos = [one for one in open_dataset(given.dataset) if not given.held_out or is_held_out(one)]
     calibration = fitted(one for photo in photos for one in examples(spotter, photo.load()))
-    spec = spotter.reader.spec.replace(calibration=calibration)
+    spec = spotter.read.reader.spec.replace(calibration=calibration)
     with given.out.open("xb") as file:
         file.write(weights_file(load_network(locate(spotter.config.reader.weights)), spec))
 

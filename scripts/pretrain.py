@@ -18,8 +18,8 @@ from sightread.models.devices import choose_device
 from sightread.models.tensors import load_into
 from sightread.models.weight_files import locate
 from sightread.reading.ctc.network import ReaderNetwork
+from sightread.reading.ctc.reader import CompactReader
 from sightread.reading.ctc.spec import ReaderSpec
-from sightread.stages.loading import load_compact_reader
 from sightread.storage.files import Folder
 from sightread.synth.materials import Materials, scripts_named
 from sightread.training.loop import fit
@@ -122,7 +122,7 @@ def main() -> None:
         strips = ReaderStrips(words, materials, spec)
         if given.stage == "adapter":
             task, rng = VlmReaderTask([], held_out, config, process_group), Rng(time.time_ns())
-            reader = load_compact_reader(config.reader, str(process_group.device))
+            reader = CompactReader.load(config.reader, str(process_group.device))
             steps = adapter_steps(task, reader, strips.words(rng), rng)
         else:
             network, checked = ReaderNetwork(spec), words_of(held_out, spec)

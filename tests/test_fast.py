@@ -49,15 +49,15 @@ def test_it_reads_with_no_torch_no_download_and_no_telemetry(photos, tmp_path):
 
 def test_photos_side_by_side_come_in_order_and_as_they_do_alone(fast, monkeypatch):
     photos = [sign("Garden Centre"), b"broken", arch("BAKERY"), sign("EXIT"), sign("24 hours")]
-    monkeypatch.setattr(fast, "lanes", 2)
+    monkeypatch.setattr(fast, "threads", 2)
     together = list(fast.spot_many(photos))
     assert [words(one) for one in together[:3]] == [["Garden", "Centre"], [], ["BAKERY"]]
-    monkeypatch.setattr(fast, "lanes", 1)
+    monkeypatch.setattr(fast, "threads", 1)
     assert_same(*([one.model_dump() for one in run] for run in (together, fast.spot_many(photos))))
 
 
 def test_it_takes_few_photos_ahead_of_its_caller(fast, monkeypatch):
-    monkeypatch.setattr(fast, "lanes", 2)
+    monkeypatch.setattr(fast, "threads", 2)
     taken = count()
     assert next(fast.spot_many(sign("EXIT") for _ in taken)).text == "EXIT"
     assert next(taken) <= 4
@@ -73,7 +73,7 @@ def test_training_starts_from_the_shipped_student(fast, dataset):
     photo = [np.array(sign("FRESH BREAD"))]
     ours = probabilities(task.head([as_batch(photo, ALONE.device)]).detach())
     assert ours.max() > 0.9
-    assert np.abs(ours - fast.detector.network.predict(photo)).mean() < 0.005
+    assert np.abs(ours - fast.detect.detector.network.predict(photo)).mean() < 0.005
 
 
 def test_a_trained_student_is_a_whole_spotter_in_onnx(dataset, tmp_path):
@@ -101,7 +101,7 @@ def test_a_gpu_or_a_damaged_file_is_one_line(photos, tmp_path):
 
 
 def test_each_page_is_read_although_the_caller_turns_them_in_one_image(fast, monkeypatch, tmp_path):
-    monkeypatch.setattr(fast, "lanes", 2)
+    monkeypatch.setattr(fast, "threads", 2)
     texts = ["EXIT", "BAKERY", "GARDEN", "STATION", "MARKET", "COFFEE"]
     first, *others = map(sign, texts)
     first.save(tmp_path / "fax.tif", save_all=True, append_images=others)

@@ -14,8 +14,9 @@ from sightread.datasets.scenes import Label
 from sightread.evaluation.scores import score
 from sightread.imaging.loading import load_photo
 from sightread.reading.base import Region
+from sightread.reading.splitting import split_words
 from sightread.results import tables
-from sightread.stages.assembly import words_of
+from sightread.stages.read import ReadStage
 from tests.support.commands import assert_same
 from tests.support.pictures import arch, box, sign, words
 
@@ -81,8 +82,10 @@ def test_stacked_text_is_read(spotter):
 
 
 def test_two_words_in_one_outline_are_parted_at_the_space(spotter):
-    (reading,) = spotter.reader.read([Region(load_photo(sign("GO NORTH")), box(60, 42, 260, 86))])
-    first, second = words_of(reading)
+    (reading,) = spotter.read.reader.read(
+        [Region(load_photo(sign("GO NORTH")), box(60, 42, 260, 86))]
+    )
+    first, second = split_words(reading)
     assert (first.text, second.text) == ("GO", "NORTH")
     assert 115 < first.polygon[1, 0] < second.polygon[0, 0] < 140
 
@@ -108,7 +111,7 @@ def test_a_result_does_not_depend_on_its_batch(spotter):
 def test_photos_of_one_size_may_share_a_forward_pass_as_on_a_gpu(spotter, monkeypatch):
     photos = [sign("ALPHA"), arch("HARBOUR"), sign("Beta 12")]
     singly = [result.model_dump() for result in spotter.spot_many(photos)]
-    monkeypatch.setattr(spotter.detector.network, "photos_at_once", 8)
+    monkeypatch.setattr(spotter.detect.detector.network, "batch_size", 8)
     assert_same([result.model_dump() for result in spotter.spot_many(photos)], singly)
 
 
@@ -121,11 +124,9 @@ def test_min_confidence_only_filters(spotter):
     photo = next(iter(read_scenes(EXAMPLES).values())).photo
 
     def at(least):
-        return (
-            Spotter(spotter.detector, spotter.reader, spotter.config.replace(min_confidence=least))
-            .spot(photo)
-            .instances
-        )
+        config = spotter.config.replace(min_confidence=least)
+        filtering = Spotter(spotter.detect, ReadStage(spotter.read.reader, config), config)
+        return filtering.spot(photo).instances
 
     everything = at(0)
     least = float(np.median([instance.confidence or 0 for instance in everything]))

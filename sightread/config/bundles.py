@@ -1,52 +1,51 @@
 """One movable folder with every weight and processor that a config names."""
 
 from pathlib import Path
-from typing import Any
 
-import yaml
 from pyarrow import fs
 
+from sightread.config.folders import config_file, named_models
 from sightread.config.loading import FOLDER_FILE
-from sightread.config.models import WEIGHT_KEYS, adapter_folder, fetch_models, identity
+from sightread.config.models import fetch_models, identity
 from sightread.config.schema import Config
 from sightread.core.progress import progress_bar
-from sightread.models.hub import MODELS_FOLDER, ORIGIN_FILE, SAFE_FILES, model_folder, model_name
-from sightread.models.weight_files import locate, own_name
+from sightread.models.hub import (
+    MODELS_FOLDER,
+    ORIGIN_FILE,
+    SAFE_FILES,
+    adapter_folder,
+    model_folder,
+    model_name,
+)
+from sightread.models.weight_files import WEIGHT_KEYS, locate, own_name
 from sightread.storage.files import Folder
 from sightread.storage.manifests import claim
 
 
 def write_bundle(config: Config, out: Folder) -> int:
-    """Returns its size in bytes. The config comes last, so a cut-off bundle cannot be used."""
+    """Copy a config's models to `out`, and return their size in bytes.
+
+    The config file comes last, so a bundle that was cut off cannot be used.
+    """
     fetch_models(config)
-    files = dict[str, Path | bytes]()
-    tree = config.model_dump(mode="json")
-    tree |= {stage: _gathered(tree[stage], stage, files) for stage in ("detector", "reader")}
-    text = yaml.safe_dump({"extends": None, **tree}, sort_keys=False, allow_unicode=True)
-    files[FOLDER_FILE] = text.encode()
+    files, names = dict[str, Path | bytes](), dict[str, str]()
+    for key, name in named_models(config).items():
+        inside = f"{MODELS_FOLDER}/{key.replace('.', '-')}".removesuffix("-weights")
+        if key.endswith(WEIGHT_KEYS):
+            inside = own_name(inside, name)
+            files[inside] = locate(name)
+        else:
+            folder = adapter_folder(name) if key.endswith("adapter") else model_folder(name)
+            found = (file for kind in SAFE_FILES for file in folder.glob(kind))
+            files |= {f"{inside}/{file.name}": file for file in found}
+            files[f"{inside}/{ORIGIN_FILE}"] = model_name(name).encode()
+        names[key] = inside
+    files[FOLDER_FILE] = config_file(config, names)
     with claim(out, "bundle", identity(config)), progress_bar("Copying", len(files)) as advance:
         for name, content in files.items():
             _copy(content, out, name)
             advance(1)
     return sum((out / name).size() for name in files)
-
-
-def _gathered(settings: Any, place: str, files: dict[str, Path | bytes]) -> Any:
-    """The settings with names inside the bundle. What they named is added to `files`."""
-    if not isinstance(settings, dict):
-        return settings
-    gathered = {key: _gathered(value, f"{place}-{key}", files) for key, value in settings.items()}
-    for key in filter(settings.get, WEIGHT_KEYS):
-        stem = f"{MODELS_FOLDER}/{place}-{key}".removesuffix("-weights")
-        gathered[key] = own_name(stem, settings[key])
-        files[gathered[key]] = locate(settings[key])
-    for key, folder_of in (("model", model_folder), ("adapter", adapter_folder)):
-        if name := settings.get(key):
-            gathered[key] = inside = f"{MODELS_FOLDER}/{place}-{key}"
-            found = (file for kind in SAFE_FILES for file in folder_of(name).glob(kind))
-            files |= {f"{inside}/{file.name}": file for file in found}
-            files[f"{inside}/{ORIGIN_FILE}"] = model_name(name).encode()
-    return gathered
 
 
 def _copy(content: Path | bytes, out: Folder, name: str) -> None:

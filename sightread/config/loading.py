@@ -12,10 +12,10 @@ from pydantic import ValidationError
 
 from sightread.config.messages import explain
 from sightread.config.schema import Config
-from sightread.detection.settings import DetectorSpec
+from sightread.detection.networks import stored_settings
 from sightread.errors import UsageError
 from sightread.models.hub import MODELS_FOLDER
-from sightread.models.weight_files import locate, read_spec
+from sightread.models.weight_files import locate
 from sightread.storage.downloads import is_remote, joined, local_copy
 from sightread.storage.files import Folder
 from sightread.storage.manifests import read_manifest
@@ -49,7 +49,7 @@ def recipe_names() -> list[str]:
 def load_config(
     name: str | os.PathLike[str] = "default", overrides: Mapping[str, object] | None = None
 ) -> Config:
-    """`overrides` has dotted keys: `{"reader.model": "…"}`."""
+    """Load and validate a config. `overrides` has dotted keys: `{"reader.model": "…"}`."""
     tree = _remote_tree(str(name)) if is_remote(name) else _read_tree(_locate(name, Path()), ())
     for key, value in (overrides or {}).items():
         for part in reversed(key.split(".")):
@@ -57,7 +57,7 @@ def load_config(
         tree = _merged(tree, _anchored(value, Path.cwd()))
     detector = tree.get("detector")
     if isinstance(detector, dict) and isinstance(weights := detector.get("weights"), str):
-        tree["detector"] = _merged(read_spec(locate(weights), DetectorSpec).model_dump(), detector)
+        tree["detector"] = _merged(stored_settings(locate(weights)).model_dump(), detector)
     try:
         return Config.model_validate(tree)
     except ValidationError as error:
@@ -65,7 +65,7 @@ def load_config(
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, object]:
-    """From `key=value`, where the value is YAML or else plain text."""
+    """Parse `key=value` pairs, where the value is YAML or else plain text."""
     overrides = {}
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
@@ -118,7 +118,7 @@ class _Loader(yaml.SafeLoader):
 
 
 def _read_tree(path: Path, children: tuple[Path, ...]) -> Tree:
-    """A file holds what differs from the one that it `extends`, which is `default` if unsaid."""
+    """Read a file over the one that it `extends`, which is `default` if unsaid."""
     path = path.resolve()
     if path in children:
         raise UsageError(f"{path} extends itself. Break the circle.")
@@ -144,7 +144,7 @@ def _remote_tree(uri: str) -> Tree:
 
 
 def _addressed(value: Any, uri: str, key: str = "") -> Any:
-    """A trained folder's or a bundle's own files get their URIs, for each worker to fetch."""
+    """Give a remote folder's own files their URIs, for each worker to fetch."""
     if isinstance(value, dict):
         return {name: _addressed(inner, uri, name) for name, inner in value.items()}
     if key in PATH_KEYS and isinstance(value, str):
@@ -156,7 +156,7 @@ def _addressed(value: Any, uri: str, key: str = "") -> Any:
 
 
 def _anchored(value: Any, folder: Path, key: str = "") -> Any:
-    """Paths become absolute, so that they hold in workers too. Other names stay as they are."""
+    """Make paths absolute, so that they hold in workers too. Other names stay as they are."""
     if isinstance(value, dict):
         return {name: _anchored(inner, folder, name) for name, inner in value.items()}
     if isinstance(value, list | tuple):

@@ -6,7 +6,9 @@ from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
-KINDS = ("compact", "vlm")  # pydantic puts these into an error's path
+from sightread.detection.networks import ARCHITECTURES
+
+UNIONS = ("detector", "reader")  # pydantic follows these, in an error's path, with the kind
 
 
 def _keys(annotation: Any, near: list[str], prefix: tuple[str, ...] = ()) -> Iterator[str]:
@@ -23,9 +25,14 @@ def _keys(annotation: Any, near: list[str], prefix: tuple[str, ...] = ()) -> Ite
 
 def explain(error: ValidationError, model: type[BaseModel]) -> str:
     problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-    parts = [str(part) for part in problem["loc"] if part not in KINDS]
+    parts = [str(part) for part in problem["loc"]]
+    if parts and parts[0] in UNIONS:
+        del parts[1:2]
     key, keys = ".".join(parts), list(_keys(model, parts))
     match problem["type"]:
+        case "extra_forbidden" if key in keys and parts[0] == "detector":
+            owner = next(one for one in ARCHITECTURES if parts[1] in one.model_fields)
+            return f"'{key}' is a setting of another network. Use --config {owner.preset}."
         case "extra_forbidden" if key in keys:
             return f"'{key}' is a setting of another kind of reader. Set reader.kind first."
         case "extra_forbidden":
@@ -36,4 +43,7 @@ def explain(error: ValidationError, model: type[BaseModel]) -> str:
             return f"The setting '{key}' is missing. Give it with --set {key}=VALUE."
         case "value_error":
             return f"The {key or 'config'} is not valid: {problem['ctx']['error']}."
+        case "union_tag_invalid":
+            chosen, known = problem["ctx"]["tag"], problem["ctx"]["expected_tags"]
+            return f"There is no kind of {key} named '{chosen}'. There are {known}."
     return f"The setting '{key}' cannot be {problem['input']!r}. {problem['msg']}."

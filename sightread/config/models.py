@@ -5,57 +5,19 @@ from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
-from sightread.config.schema import CompactReaderSettings, Config
+from sightread.config.schema import Config
 from sightread.errors import UsageError
-from sightread.models.hub import model_folder, model_name
-from sightread.models.weight_files import ONNX, SHIPPED, locate, read_spec
-from sightread.reading.ctc.spec import ReaderSpec
-
-WEIGHT_KEYS = ("weights", "inlets")  # the settings that name a weights file
-
-
-def head_files(config: Config) -> list[Path]:
-    inlets = config.detector.inlets
-    return [detector_weights(config), *([locate(inlets)] if inlets else [])]
-
-
-def detector_weights(config: Config) -> Path:
-    if config.detector.weights is None:
-        raise UsageError(
-            "This config's detector has no weights. Run `sightread train detector DATA OUT` "
-            "with the same --config, then use --config OUT."
-        )
-    if is_onnx(config.detector.weights) != (config.detector.network == "student"):
-        raise UsageError(
-            f"{config.detector.weights} holds no {config.detector.network} network. "
-            "Leave detector.network to the weights."
-        )
-    return locate(config.detector.weights)
-
-
-def is_onnx(weights: str) -> bool:
-    return locate(weights).suffix == ONNX
-
-
-def needs_torch(config: Config) -> bool:
-    reader = config.reader
-    plain = isinstance(reader, CompactReaderSettings) and not config.vlm and is_onnx(reader.weights)
-    return not (config.detector.network == "student" and (reader is None or plain))
+from sightread.models.hub import adapter_folder, model_folder, model_name
+from sightread.models.weight_files import WEIGHT_KEYS, locate
 
 
 def device_for(config: Config, device: str) -> str:
-    """ONNX models run on the CPU, and must claim no GPU."""
-    if needs_torch(config):
+    """The device to load on. ONNX models run on the CPU, and must claim no GPU."""
+    if config.needs_torch:
         return device
     if device not in ("auto", "cpu"):
         raise UsageError(f"This config runs on CPUs alone. For {device}, use --config default.")
     return "cpu"
-
-
-def adapter_folder(name: str) -> Path:
-    """A shipped adapter by its name, or any other as `model_folder` finds it."""
-    shipped = name.replace("-", "").isalnum() and (SHIPPED / name).is_dir()
-    return SHIPPED / name if shipped else model_folder(name)
 
 
 def fetch_encoders(config: Config, only: Container[str] | None = None) -> list[Path]:
@@ -66,16 +28,12 @@ def fetch_encoders(config: Config, only: Container[str] | None = None) -> list[P
 
 
 def fetch_reader(config: Config) -> list[Path]:
-    if isinstance(config.reader, CompactReaderSettings):
-        read_spec(locate(config.reader.weights), ReaderSpec)
-    if not (vlm := config.vlm):
-        return []
-    return [model_folder(vlm.model), *([adapter_folder(vlm.adapter)] if vlm.adapter else [])]
+    return config.reader.fetch() if config.reader else []
 
 
 def fetch_models(config: Config) -> list[Path]:
     """Download what is not cached, or say what cannot be had. Returns the pretrained folders."""
-    head_files(config)
+    config.detector.weight_files()
     return fetch_encoders(config) + fetch_reader(config)
 
 

@@ -17,7 +17,8 @@ from sightread.datasets.nearby import photos_near
 from sightread.datasets.scenes import Label, Scene
 from sightread.datasets.sheets import Sheet
 from sightread.errors import PhotoError, UsageError
-from sightread.imaging.loading import DEFAULT_LIMITS, Limits, load_photo, read_file
+from sightread.imaging.limits import DEFAULT_LIMITS, Limits
+from sightread.imaging.loading import load_photo, read_file
 from sightread.storage.files import StoredFile
 
 log = logging.getLogger(__name__)

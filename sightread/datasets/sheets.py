@@ -9,7 +9,8 @@ import numpy as np
 from sightread.core.arrays import Array
 from sightread.datasets.scenes import Label
 from sightread.errors import PhotoError, UsageError, first_line
-from sightread.imaging.loading import Limits, open_photo, upright_transform
+from sightread.imaging.limits import Limits
+from sightread.imaging.loading import open_photo, upright_transform
 
 DONT_CARE = "###"
 # stored: pixels before EXIF orientation. viewed: pixels after it. relative: shares of the viewed

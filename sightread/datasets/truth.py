@@ -11,7 +11,8 @@ from sightread.datasets.nearby import photos_near
 from sightread.datasets.scenes import Label
 from sightread.datasets.sheets import Sheet
 from sightread.errors import PhotoError
-from sightread.imaging.loading import DEFAULT_LIMITS, read_file
+from sightread.imaging.limits import DEFAULT_LIMITS
+from sightread.imaging.loading import read_file
 from sightread.storage.files import Folder, StoredFile
 
 log = logging.getLogger(__name__)

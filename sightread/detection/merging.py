@@ -1,4 +1,4 @@
-"""One set of words from looks at several zooms."""
+"""Merge the detections of several scales into one set of words."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from sightread.detection.postprocessing import Detection
 from sightread.geometry.ribbons import extent
 
 # Heights of text, in pixels as the network saw it.
-CLEAR = 16  # a closer look adds nothing
+CLEAR = 16  # a finer scale adds nothing
 LARGE = 96  # the network starts to miss words
 HUGE = 120  # and it finds letters and strokes in their place
 # Shares of an area.
@@ -27,7 +27,7 @@ DOUBTFUL = 0.87  # a score too low to overrule the overview
 
 @dataclass(frozen=True)
 class Rivals:
-    """The words of a nearer look that clash with one word."""
+    """The words of a finer scale that clash with one word."""
 
     heights: Array
     covers: Array  # the share of that word that each lies on
@@ -78,7 +78,7 @@ def _merged(
 def with_small_text(
     known: Sequence[Detection], closer: Sequence[Detection], zoom: float
 ) -> list[Detection]:
-    """A word that was clear at `zoom` stands, unless it turns out to be lines of small print."""
+    """Add a finer scale's words. One that was clear at `zoom` stands, unless it is small print."""
 
     def gives_way(word: Detection, rivals: Rivals) -> bool:
         counted = (rivals.heights < FINER * _height(word)) | (not is_clear(word, zoom))
@@ -88,9 +88,9 @@ def with_small_text(
 
 
 def with_large_text(
-    overview: Sequence[Detection], distant: Sequence[Detection], zoom: float, photo_area: int
+    overview: Sequence[Detection], coarse: Sequence[Detection], zoom: float, photo_area: int
 ) -> list[Detection]:
-    """The overview stands, but for words too large for its `zoom`, and one that fills the frame."""
+    """Add the coarse scale's words that are too large for the overview, or fill the frame."""
 
     def fills_frame(word: Detection) -> bool:
         return bool(np.prod(extent(word.ribbon)) > COVERED * photo_area)
@@ -102,5 +102,5 @@ def with_large_text(
         found_already = rivals.covers.sum() > SAME and rivals.heights.max() * zoom < HUGE
         return not fills_frame(word) and (found_already or word.score < DOUBTFUL)
 
-    large = [word for word in distant if _height(word) * zoom >= LARGE or fills_frame(word)]
+    large = [word for word in coarse if _height(word) * zoom >= LARGE or fills_frame(word)]
     return _merged(large, overview, gives_way)

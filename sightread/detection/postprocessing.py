@@ -14,7 +14,7 @@ from sightread.geometry.ribbons import pad
 
 @dataclass(frozen=True)
 class Detection:
-    """In the photo's pixels. Which way the ribbon reads is a guess until a reader has seen it."""
+    """One instance, in the photo's pixels. The ribbon's direction is a guess until it is read."""
 
     ribbon: Points
     score: float
@@ -32,7 +32,7 @@ class Detection:
 
 
 def kernel_maps(probabilities: Array, settings: PostprocessSettings) -> Array:
-    """K × H × W, smallest kernel first."""
+    """The kernels' probabilities, K × H × W, smallest first."""
     return probabilities[: -1 - len(settings.scripts)] if settings.scripts else probabilities
 
 
@@ -42,7 +42,7 @@ def score_maps(probabilities: Array, settings: PostprocessSettings) -> Array:
 
 
 def kernel_masks(probabilities: Array, settings: PostprocessSettings) -> Array:
-    """K × H × W, smallest kernel first. Each lies inside the last."""
+    """The thresholded kernels, K × H × W, smallest first. Each lies inside the last."""
     kernels = kernel_maps(probabilities, settings) > settings.kernel_threshold
     kernels[0] = (probabilities[0] > settings.seed_threshold) & kernels[-1]
     return kernels & kernels[-1]
@@ -65,7 +65,7 @@ def decode(
 def outlined(
     instances: Array, scores: Array, settings: PostprocessSettings, photo_size: tuple[float, float]
 ) -> list[Detection]:
-    """From H × W instance numbers, and the `score_maps` of those cells."""
+    """Outline and score H × W instance numbers, given the `score_maps` of those cells."""
     scale = np.divide(photo_size, instances.shape[::-1])
     pixels = np.flatnonzero(instances > 0)  # several times quicker on booleans
     pixels = pixels[np.argsort(instances.ravel()[pixels], kind="stable")]
@@ -90,7 +90,7 @@ def outlined(
 
 
 def _contour(rows: Array, columns: Array) -> Points:
-    """Traced at twice the size, so that a mask one cell thick still has an inside."""
+    """The outline of these cells, traced at twice the size so that a thin mask has an inside."""
     top, left = rows.min(), columns.min()
     mask = np.zeros((rows.max() - top + 1, columns.max() - left + 1), np.uint8)
     mask[rows - top, columns - left] = 1

@@ -1,7 +1,7 @@
-"""The sizes at which a photo is looked at.
+"""The scales at which a photo is searched.
 
-The network finds text from about 8 to 100 pixels high. So beside the overview there is a distant
-view for larger text and, in a large photo, closer looks for smaller text, which come in tiles.
+The network finds text from about 8 to 100 pixels high. So beside the overview there is a coarse
+scale for larger text and, in a large photo, finer scales for smaller text, which run in tiles.
 """
 
 from dataclasses import dataclass
@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 
 from sightread.core.arrays import Pixels, Points
-from sightread.detection.settings import SIZE_STEP, DetectorSpec
+from sightread.detection.settings import SIZE_STEP, DetectorSettings
 from sightread.imaging.loading import resized
 
-DISTANCE = 6  # how many times smaller than the overview the distant view is
-LEAST_SIDE = 32  # of the photo in the distant view
+COARSENESS = 6  # how many times smaller than the overview the coarse scale is
+LEAST_SIDE = 32  # of the photo in the coarse scale
 MOST_OBLONG = 16  # no word fills a longer frame
 BORDER = 16  # at least, since the network misreads letters that touch the edge
 CLOSE_ENOUGH = 0.8  # an overview at this share of `tile_zoom` needs no tiles
@@ -29,12 +29,12 @@ class CoarseScale:
     shrunk: tuple[int, int]
 
     @classmethod
-    def of(cls, photo: Pixels, spec: DetectorSpec) -> "CoarseScale | None":
+    def of(cls, photo: Pixels, settings: DetectorSettings) -> "CoarseScale | None":
         height, width = photo.shape[:2]
-        if spec.size:
+        if settings.size:
             return None
-        near = overview_zoom(photo, spec)
-        zoom = near / DISTANCE
+        near = overview_zoom(photo, settings)
+        zoom = near / COARSENESS
         if max(width, height) <= MOST_OBLONG * min(width, height):
             zoom = np.clip(LEAST_SIDE / min(width, height), zoom, near)
         return cls((max(round(width * zoom), 1), max(round(height * zoom), 1)))
@@ -58,27 +58,27 @@ class CoarseScale:
         )
 
 
-def network_input(photo: Pixels, spec: DetectorSpec) -> Pixels:
-    """The overview."""
-    return resized(photo, spec.input_size(photo.shape[1], photo.shape[0]))
+def overview_of(photo: Pixels, settings: DetectorSettings) -> Pixels:
+    """The photo at the network's main input size."""
+    return resized(photo, settings.input_size(photo.shape[1], photo.shape[0]))
 
 
-def overview_zoom(photo: Pixels, spec: DetectorSpec) -> float:
+def overview_zoom(photo: Pixels, settings: DetectorSettings) -> float:
     size = photo.shape[1], photo.shape[0]
-    return float(np.divide(spec.input_size(*size), size).min())
+    return float(np.divide(settings.input_size(*size), size).min())
 
 
-def global_inputs(photo: Pixels, spec: DetectorSpec) -> list[Pixels]:
-    """The overview, then the distant view if there is one. Their cost is the same for any photo."""
-    overview, distant = network_input(photo, spec), CoarseScale.of(photo, spec)
-    return [overview, distant.pixels(overview)] if distant else [overview]
+def global_inputs(photo: Pixels, settings: DetectorSettings) -> list[Pixels]:
+    """The inputs that show the whole photo: the overview, then any coarse scale."""
+    overview, coarse = overview_of(photo, settings), CoarseScale.of(photo, settings)
+    return [overview, coarse.pixels(overview)] if coarse else [overview]
 
 
-def tile_zooms(photo: Pixels, spec: DetectorSpec) -> list[float]:
-    """Farthest first. A detector with a `size` sees that one square, as in its paper."""
-    near = overview_zoom(photo, spec)
+def tile_zooms(photo: Pixels, settings: DetectorSettings) -> list[float]:
+    """The zooms of the finer scales, in rising order. A detector with a `size` has none."""
+    near = overview_zoom(photo, settings)
     return [
-        step * spec.tile_zoom
+        step * settings.tile_zoom
         for step, below in STEPS
-        if not spec.size and near < below * spec.tile_zoom
+        if not settings.size and near < below * settings.tile_zoom
     ]

@@ -1,7 +1,7 @@
-"""A closer look at a large photo, in overlapping tiles.
+"""Detection at a fine scale of a large photo, in overlapping tiles.
 
 The tiles' kernel maps are stitched and decoded once, so a seam neither cuts nor doubles a word of
-any length. A tile is left out where the look before it saw all that there is to see.
+any length. A tile is left out where the scale before it saw all that there is to see.
 """
 
 import math
@@ -16,21 +16,21 @@ from sightread.core.arrays import Array, Pixels
 from sightread.detection.expansion import expand
 from sightread.detection.merging import is_clear
 from sightread.detection.postprocessing import Detection, kernel_masks, outlined, score_maps
-from sightread.detection.settings import OUTPUT_STRIDE, SIZE_STEP, DetectorSpec
+from sightread.detection.settings import OUTPUT_STRIDE, SIZE_STEP, DetectorSettings
 from sightread.geometry.ribbons import extent, pad
 from sightread.imaging.loading import resized
 
 TILE = 448  # at most, in pixels
 MARGIN = 32  # at least: what a tile sees beyond the part that it answers for
-HINT = 0.4  # a probability of text that is worth a closer look
+HINT = 0.4  # a probability of text that is worth a tile
 DETAIL = 9  # grey levels, over a patch the size of a small letter
 HALO = 0.3  # around a clear word, in its heights
 Predict = Callable[[Iterable[Pixels]], Iterator[Array]]
 
 
 @dataclass(frozen=True)
-class Look:
-    """What was seen at one zoom. `text` is a map of probabilities over the whole photo."""
+class Scale:
+    """What was found at one zoom. `text` is a map of probabilities over the whole photo."""
 
     zoom: float
     text: Array
@@ -64,7 +64,7 @@ def spans(cells: int) -> list[Span]:
     ]
 
 
-def _unsettled(before: Look, known: list[Detection], photo: Pixels) -> Array:
+def _unsettled(before: Scale, known: list[Detection], photo: Pixels) -> Array:
     """A mask like `before.text`, of all but the words that were clear and the ground near them."""
     mask = np.ones(before.text.shape, np.uint8)
     scale = np.divide(mask.shape[::-1], photo.shape[1::-1])
@@ -76,21 +76,21 @@ def _unsettled(before: Look, known: list[Detection], photo: Pixels) -> Array:
 
 
 def _lost_detail(tile: Pixels, shrinkage: float) -> float:
-    """Text too small to leave a hint still leaves fine contrast, which shrinking takes away."""
+    """The most local contrast that shrinking removes. Text too small for a hint still has some."""
     height, width = tile.shape[:2]
     small = resized(tile, (max(round(width / shrinkage), 1), max(round(height / shrinkage), 1)))
     lost = cv2.absdiff(tile, cv2.resize(small, (width, height), interpolation=cv2.INTER_CUBIC))
     return float(cv2.blur(lost, (15, 9)).max())
 
 
-def look_closer(
+def detect_in_tiles(
     photo: Pixels,
     zoom: float,
-    before: Look,
+    before: Scale,
     known: list[Detection],
-    spec: DetectorSpec,
+    settings: DetectorSettings,
     predict: Predict,
-) -> Look:
+) -> Scale:
     height, width = photo.shape[:2]
     size = max(round(width * zoom), 1), max(round(height * zoom), 1)
     pixels = photo if zoom == 1 else resized(photo, size)
@@ -100,7 +100,7 @@ def look_closer(
     hints = (before.text > HINT) & unsettled
 
     def owned(mask: Array, row: int, column: int) -> Array:
-        """A tile's part of a mask of the look before, in this look's cells."""
+        """A tile's part of a mask of the scale before, in this scale's cells."""
         down, across = (
             np.r_[span.owns] * cells // own
             for span, cells, own in zip(
@@ -118,8 +118,8 @@ def look_closer(
         hinted = bool(owned(hints, row, column).any())
         return hinted or _lost_detail(tile(row, column), zoom / before.zoom) > DETAIL
 
-    masks = np.zeros((spec.kernels, *shape), bool)
-    scores = np.zeros((2 + len(spec.scripts) if spec.scripts else 1, *shape), np.float16)
+    masks = np.zeros((settings.kernels, *shape), bool)
+    scores = np.zeros((2 + len(settings.scripts) if settings.scripts else 1, *shape), np.float16)
     left_out = set(product(range(len(rows)), range(len(columns))))
     wanted = {place for place in left_out if is_wanted(*place)}
     while wanted:
@@ -128,8 +128,8 @@ def look_closer(
         for (row, column), kernels in zip(places, predict(tile(*at) for at in places), strict=True):
             down, across = rows[row], columns[column]
             own = kernels[:, down.within, across.within]
-            masks[:, down.owns, across.owns] = found = kernel_masks(own, spec)
-            scores[:, down.owns, across.owns] = score_maps(own, spec)
+            masks[:, down.owns, across.owns] = found = kernel_masks(own, settings)
+            scores[:, down.owns, across.owns] = score_maps(own, settings)
             # Text that runs into a tile that was left out is followed there.
             new = found[-1] & owned(unsettled, row, column)
             sides = new[0], new[-1], new[:, 0], new[:, -1]
@@ -137,6 +137,8 @@ def look_closer(
             wanted |= {at for at, side in zip(beyond, sides, strict=True) if side.any()} & left_out
 
     covered = np.multiply(shape[::-1], OUTPUT_STRIDE) / size * (width, height)
-    return Look(
-        zoom, scores[0], outlined(expand(masks, spec.min_seed), scores, spec, tuple(covered))
+    return Scale(
+        zoom,
+        scores[0],
+        outlined(expand(masks, settings.min_seed), scores, settings, tuple(covered)),
     )

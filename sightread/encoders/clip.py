@@ -8,16 +8,16 @@ from open_clip.model import _build_vision_tower
 from safetensors import safe_open
 from torch import Tensor
 
-from sightread.detection.settings import EncoderSpec
 from sightread.encoders.base import AVERAGED_LAYERS, Encoder, Level, description
+from sightread.encoders.settings import EncoderSettings
 from sightread.errors import UsageError
 
 
 class OpenClip(Encoder):
-    def __init__(self, spec: EncoderSpec, folder: Path) -> None:
+    def __init__(self, settings: EncoderSettings, folder: Path) -> None:
         described = description(folder, "open_clip_config.json")
         model, colours = described["model_cfg"], described["preprocess_cfg"]
-        super().__init__(spec.size, colours["mean"], colours["std"])
+        super().__init__(settings.size, colours["mean"], colours["std"])
         vision = model["vision_cfg"]
         # Only the image tower is built: the text tower can be as large again.
         self.network: Any = _build_vision_tower(
@@ -25,15 +25,15 @@ class OpenClip(Encoder):
         )
         self.convolutional = isinstance(vision.get("layers"), list)
         if self.convolutional:
-            self.indices = sorted(set(spec.stages))
+            self.indices = sorted(set(settings.stages))
             self.network.attnpool = torch.nn.Identity()  # never run, and a third of the weights
             self.levels = tuple(
                 Level(2 << stage, vision["width"] << stage + 1) for stage in self.indices
             )
             return
-        if spec.size != vision["image_size"]:
+        if settings.size != vision["image_size"]:
             raise UsageError(
-                f"{spec.model} takes only size {vision['image_size']}, not {spec.size}."
+                f"{settings.model} takes only size {vision['image_size']}, not {settings.size}."
             )
         trunk = getattr(self.network, "trunk", None)  # there when open_clip builds it with timm
         depth = len(trunk.blocks if trunk else self.network.transformer.resblocks)

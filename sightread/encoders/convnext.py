@@ -8,18 +8,18 @@ import torch
 from safetensors import safe_open
 from torch import Tensor
 
-from sightread.detection.settings import EncoderSpec
 from sightread.encoders.base import Encoder, Level, description
+from sightread.encoders.settings import EncoderSettings
 
 
 class ConvNext(Encoder):
     convolutional = True
 
-    def __init__(self, spec: EncoderSpec, folder: Path) -> None:
+    def __init__(self, settings: EncoderSettings, folder: Path) -> None:
         """Stages count from 1, at stride 4, to 4, at stride 32. Later ones are never run."""
         described = description(folder)
         super().__init__(
-            spec.size, described["pretrained_cfg"]["mean"], described["pretrained_cfg"]["std"]
+            settings.size, described["pretrained_cfg"]["mean"], described["pretrained_cfg"]["std"]
         )
         architecture, options = described["architecture"], described.get("model_args", {})
         if architecture.startswith("convnext"):
@@ -29,7 +29,7 @@ class ConvNext(Encoder):
         with torch.device("meta"):
             self.network: Any = timm.create_model(architecture, **options)
         strides = [level["reduction"] for level in self.network.feature_info]
-        self.indices = sorted({strides.index(2 << stage) for stage in spec.stages})
+        self.indices = sorted({strides.index(2 << stage) for stage in settings.stages})
         self.network.prune_intermediate_layers(self.indices, prune_norm=True)
         self.network.head = torch.nn.Identity()
         levels = [self.network.feature_info[index] for index in self.indices]

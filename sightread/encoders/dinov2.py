@@ -8,13 +8,13 @@ from torch import Tensor
 from transformers import AutoConfig, AutoModel
 from transformers.utils import logging as transformers_logging
 
-from sightread.detection.settings import EncoderSpec
 from sightread.encoders.base import AVERAGED_LAYERS, IMAGENET, Encoder, Level
+from sightread.encoders.settings import EncoderSettings
 
 
 class Dinov2(Encoder):
-    def __init__(self, spec: EncoderSpec, folder: Path) -> None:
-        super().__init__(spec.size, *IMAGENET)
+    def __init__(self, settings: EncoderSettings, folder: Path) -> None:
+        super().__init__(settings.size, *IMAGENET)
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
         with torch.device("meta"):
             self.network: Any = AutoModel.from_config(config, trust_remote_code=False)

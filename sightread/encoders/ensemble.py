@@ -7,10 +7,11 @@ import torch
 from torch import Tensor
 
 from sightread.core.arrays import Features, Pixels
-from sightread.detection.settings import EncoderSpec
+from sightread.core.settings import Precision
 from sightread.encoders.base import Encoder
 from sightread.encoders.loading import load_encoder
-from sightread.models.devices import Precision, halved, inference_precision
+from sightread.encoders.settings import EncoderSettings
+from sightread.models.devices import halved, inference_precision
 
 HALF_MAX = torch.finfo(torch.float16).max
 
@@ -33,13 +34,13 @@ def as_maps(
 class Ensemble:
     def __init__(
         self,
-        specs: Mapping[str, EncoderSpec],
+        encoders: Mapping[str, EncoderSettings],
         device: torch.device,
         precision: Precision,
         compiled: bool = False,
     ) -> None:
-        self.names, self.device, self.precision = list(specs), device, precision
-        self.members = [load_encoder(spec, device) for spec in specs.values()]
+        self.names, self.device, self.precision = list(encoders), device, precision
+        self.members = [load_encoder(settings, device) for settings in encoders.values()]
         for member in self.members:
             if member.convolutional:
                 halved(member, device, precision)
@@ -58,7 +59,7 @@ class Ensemble:
             return list(encoder(photos))
 
     def features(self, photos: Sequence[Pixels]) -> list[Features]:
-        """In half precision, to be stored or sent on. Photos of one size share a batch."""
+        """Each photo's maps in half precision, to store or send. Equal sizes share a batch."""
         found: list[Features] = [{} for _ in photos]
         for shape in {photo.shape for photo in photos}:
             indices = [index for index, photo in enumerate(photos) if photo.shape == shape]

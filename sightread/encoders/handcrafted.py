@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from sightread.core.arrays import Array
-from sightread.detection.settings import EncoderSpec
 from sightread.encoders.base import Encoder, Level
+from sightread.encoders.settings import EncoderSettings
 
 GABOR_BANK = [
     cv2.getGaborKernel((11, 11), wavelength / 2, np.pi * turn / 4, wavelength, 0.5, 0, cv2.CV_32F)
@@ -51,8 +51,8 @@ def _features(grey: Array) -> Array:
 class Handcrafted(Encoder):
     levels = (Level(1, 20, local=True),)
 
-    def __init__(self, spec: EncoderSpec, folder: Path) -> None:
-        super().__init__(spec.size, (0.0,) * 3, (1.0,) * 3)
+    def __init__(self, settings: EncoderSettings, folder: Path) -> None:
+        super().__init__(settings.size, (0.0,) * 3, (1.0,) * 3)
 
     def load(self, folder: Path) -> None:
         """There is nothing to load."""

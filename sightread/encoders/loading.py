@@ -6,16 +6,16 @@ from pathlib import Path
 import torch
 from safetensors import SafetensorError
 
-from sightread.detection.settings import EncoderSpec
 from sightread.encoders.base import Encoder
+from sightread.encoders.settings import EncoderSettings
 from sightread.errors import SightreadError, first_line
 from sightread.models.devices import CPU, placed
 from sightread.models.hub import model_folder
 
 
-def _class_of(spec: EncoderSpec) -> Callable[[EncoderSpec, Path], Encoder]:
-    """Each library takes seconds to import, so only the wanted one is."""
-    match spec.kind:
+def _class_of(settings: EncoderSettings) -> Callable[[EncoderSettings, Path], Encoder]:
+    """The class for a kind of encoder. Each library takes seconds to import, so only one is."""
+    match settings.kind:
         case "convnext":
             from sightread.encoders.convnext import ConvNext
 
@@ -38,25 +38,25 @@ def _class_of(spec: EncoderSpec) -> Callable[[EncoderSpec, Path], Encoder]:
             return Handcrafted
 
 
-def _built(spec: EncoderSpec, with_weights: bool) -> Encoder:
-    kind, folder = _class_of(spec), model_folder(spec.model) if spec.model else Path()
+def _built(settings: EncoderSettings, with_weights: bool) -> Encoder:
+    kind, folder = _class_of(settings), model_folder(settings.model) if settings.model else Path()
     try:
         with torch.device("cpu" if with_weights else "meta"):
-            encoder = kind(spec, folder)
+            encoder = kind(settings, folder)
         if with_weights:
             encoder.load(folder)
     except (FileNotFoundError, KeyError, TypeError, SafetensorError) as error:
         raise SightreadError(
-            f"{spec.model} is no encoder of kind {spec.kind}: {first_line(error)}"
+            f"{settings.model} is no encoder of kind {settings.kind}: {first_line(error)}"
         ) from error
     return encoder.eval().requires_grad_(False)
 
 
-def load_encoder(spec: EncoderSpec, device: torch.device = CPU) -> Encoder:
-    encoder = _built(spec, with_weights=True)
+def load_encoder(settings: EncoderSettings, device: torch.device = CPU) -> Encoder:
+    encoder = _built(settings, with_weights=True)
     return placed(encoder, device) if encoder.convolutional else encoder.to(device)
 
 
-def outline_encoder(spec: EncoderSpec) -> Encoder:
-    """On the meta device: its shapes, at no cost in memory."""
-    return _built(spec, with_weights=False).to("meta")
+def outline_encoder(settings: EncoderSettings) -> Encoder:
+    """Build an encoder on the meta device, which gives its shapes at no cost in memory."""
+    return _built(settings, with_weights=False).to("meta")

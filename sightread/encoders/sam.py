@@ -11,8 +11,8 @@ from segment_anything.modeling.image_encoder import get_rel_pos
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sightread.detection.settings import EncoderSpec
 from sightread.encoders.base import IMAGENET, Encoder, Level, description
+from sightread.encoders.settings import EncoderSettings
 from sightread.errors import UsageError
 
 HUB_NAMES = {
@@ -63,12 +63,12 @@ def _fused_attention(attention: Any, cells: Tensor) -> Tensor:
 
 
 class Sam(Encoder):
-    def __init__(self, spec: EncoderSpec, folder: Path) -> None:
-        super().__init__(spec.size, *IMAGENET)
+    def __init__(self, settings: EncoderSettings, folder: Path) -> None:
+        super().__init__(settings.size, *IMAGENET)
         vision = description(folder)["vision_config"]
-        if spec.size != vision["image_size"]:
+        if settings.size != vision["image_size"]:
             raise UsageError(
-                f"{spec.model} takes only size {vision['image_size']}, not {spec.size}."
+                f"{settings.model} takes only size {vision['image_size']}, not {settings.size}."
             )
         with torch.device("meta"):
             self.network: Any = ImageEncoderViT(

@@ -15,7 +15,8 @@ from sightread.datasets.scenes import Label
 from sightread.datasets.sheets import Sheet
 from sightread.errors import PhotoError, UsageError
 from sightread.evaluation.truth import Truth
-from sightread.imaging.loading import DEFAULT_LIMITS, read_file
+from sightread.imaging.limits import DEFAULT_LIMITS
+from sightread.imaging.loading import read_file
 from sightread.records import Instance
 from sightread.results.reading import read_results
 from sightread.storage.files import Folder

@@ -5,18 +5,11 @@ import numpy as np
 import torch
 from PIL import Image, ImageDraw, ImageOps
 
-from sightread.config.schema import VlmReaderSettings
 from sightread.core.arrays import Array, Pixels
-from sightread.detection.networks.torch_network import TorchNetwork
 from sightread.detection.postprocessing import instance_map, kernel_maps
-from sightread.detection.scales import network_input
-from sightread.geometry.fitting import as_ribbon
+from sightread.detection.scales import overview_of
 from sightread.imaging.drawing import draw, tag_font
 from sightread.imaging.loading import Photo, load_photo, resized
-from sightread.reading.ctc.hypotheses import strip
-from sightread.reading.ctc.reader import CompactReader
-from sightread.reading.vlm.canvas import canvas_for
-from sightread.records import Instance
 from sightread.spotter import Spotter
 
 COLUMNS, PANEL_WIDTH, CAPTION = 6, 320, 24
@@ -43,55 +36,44 @@ def _coloured(instances: Array) -> Pixels:
     return np.asarray(colours[instances])
 
 
-def _crop(spotter: Spotter, photo: Pixels, word: Instance) -> Pixels:
-    polygon, settings = np.array(word.polygon), spotter.config.reader
-    if isinstance(spotter.reader, CompactReader):
-        return strip(photo, as_ribbon(polygon), spotter.reader.spec)
-    assert isinstance(settings, VlmReaderSettings)
-    return canvas_for(photo, polygon, settings)
-
-
 def explain(spotter: Spotter, photo: Photo) -> Image.Image:
     pixels = load_photo(photo, spotter.config.limits)
-    detector, result = spotter.detector, spotter.spot(pixels)
-    view = network_input(pixels, detector.spec)
-    maps = detector.network.predict([view])[0]
-    kernels = kernel_maps(maps, detector.spec)
+    detector, result = spotter.detect.detector, spotter.spot(pixels)
+    overview = overview_of(pixels, detector.settings)
+    maps = detector.network.predict([overview])[0]
+    kernels = kernel_maps(maps, detector.settings)
 
     size = (
         PANEL_WIDTH,
         round(np.clip(PANEL_WIDTH * pixels.shape[0] / pixels.shape[1], 32, 2 * PANEL_WIDTH)),
     )
-    features = {}
-    if isinstance(detector.network, TorchNetwork):
-        features = detector.network.encoders.features([view])[0]
     responses = [
         (f"{name}, {level.shape[2]} x {level.shape[1]}", _response(level))
-        for name, levels in features.items()
+        for name, levels in detector.network.features(overview).items()
         for level in levels
     ]
     greys = [(f"kernel {k}", _grey(kernel)) for k, kernel in enumerate(kernels, 1)]
     prompted = [
         (name, _grey(match * kernels[-1]))
         for name, match in zip(
-            ("prompts", *detector.spec.scripts), maps[len(kernels) :], strict=False
+            ("prompts", *detector.settings.scripts), maps[len(kernels) :], strict=False
         )
     ]
     stages = [
-        (f"expanded to kernel {k}", _coloured(instance_map(maps, detector.spec, k)))
+        (f"expanded to kernel {k}", _coloured(instance_map(maps, detector.settings, k)))
         for k in range(1, len(kernels) + 1)
     ]
     sections = [
         [(title, resized(panel, size)) for title, panel in section]
         for section in (responses, greys, prompted, stages)
     ]
-    if spotter.reader:
+    if reader := spotter.read.reader:
         words = result.instances[:MOST_CROPS]
         sections.append(
             [
                 (
                     f"{word.text or '(unread)'}  {word.confidence or 0:.2f}  {word.script or ''}",
-                    _crop(spotter, pixels, word),
+                    reader.crop(pixels, np.array(word.polygon)),
                 )
                 for word in words
             ]

@@ -21,7 +21,7 @@ from sightread.exporting.plain import Csv, JsonLines, Text
 from sightread.exporting.polygon_files import Icdar2015, Polygons
 from sightread.exporting.toolkits import Mmocr, PaddleOcr
 from sightread.exporting.writer import MODEL_LABELLED, Context, Photo, Writer, with_polygons
-from sightread.imaging.loading import Limits
+from sightread.imaging.limits import Limits
 from sightread.jobs.originals import Found
 from sightread.records import Result
 from sightread.results.reading import read_results

@@ -8,7 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 from sightread.errors import PhotoError, UsageError
-from sightread.imaging.loading import DEFAULT_LIMITS, Limits, read_file
+from sightread.imaging.limits import DEFAULT_LIMITS, Limits
+from sightread.imaging.loading import read_file
 from sightread.jobs.ledger import LEDGER, Ledger
 from sightread.jobs.originals import Found, originals, source_of
 from sightread.jobs.source import Source

@@ -7,7 +7,8 @@ from pathlib import PurePath
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from sightread.imaging.loading import Limits, Photo, load_photo, to_jpeg
+from sightread.imaging.limits import Limits
+from sightread.imaging.loading import Photo, load_photo, to_jpeg
 from sightread.records import Result
 from sightread.storage.file_kinds import DRAWING_SUFFIX
 from sightread.storage.files import Folder

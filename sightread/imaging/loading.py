@@ -14,12 +14,11 @@ import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 from PIL.TiffImagePlugin import TiffImageFile
-from pydantic import Field
 
 from sightread.core.arrays import Array, Pixels
-from sightread.core.settings import Settings
 from sightread.errors import LimitError, PhotoError, first_line
 from sightread.imaging.colours import rgb_converter
+from sightread.imaging.limits import DEFAULT_LIMITS, Limits
 from sightread.storage.files import StoredFile
 
 Photo = str | os.PathLike[str] | StoredFile | bytes | Image.Image | Pixels
@@ -43,30 +42,6 @@ pillow_heif.register_heif_opener()
 # the guard stays, at a larger size, for the rest of the process.
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, 1_000_000_000)
-
-
-class Limits(Settings):
-    megapixels: float = Field(200, gt=0, le=1000)
-    megabytes: float = Field(100, gt=0)
-
-    def check_file(self, size: int) -> None:
-        if size > self.megabytes * 1e6:
-            raise LimitError(
-                f"the file has {size / 1e6:.1f} MB, "
-                f"over the limit of {self.megabytes:g} (limits.megabytes)"
-            )
-
-    def check_pixels(self, width: int, height: int) -> None:
-        if not width * height:
-            raise PhotoError("the image has no pixels")
-        if width * height > self.megapixels * 1e6:
-            raise LimitError(
-                f"the image has {width} × {height} pixels, over the limit of "
-                f"{self.megapixels:g} megapixels (limits.megapixels)"
-            )
-
-
-DEFAULT_LIMITS = Limits()
 
 
 def load_photo(photo: Photo, limits: Limits = DEFAULT_LIMITS) -> Pixels:

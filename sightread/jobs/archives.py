@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Container, Iterator
 
 from sightread.errors import LimitError, first_line
-from sightread.imaging.loading import Limits
+from sightread.imaging.limits import Limits
 from sightread.jobs.rows import check_in_reach
 from sightread.jobs.source import Source
 from sightread.storage.file_kinds import PHOTO_SUFFIXES, other_kind, suffix_of

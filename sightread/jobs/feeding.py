@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from sightread.errors import UsageError
-from sightread.imaging.loading import Limits
+from sightread.imaging.limits import Limits
 from sightread.jobs.archives import Member, members
 from sightread.jobs.ledger import Shard
 from sightread.jobs.rows import check_in_reach, failed, rows_of

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from sightread.errors import PhotoError
-from sightread.imaging.loading import Limits
+from sightread.imaging.limits import Limits
 from sightread.jobs.feeding import Assignment, read_shard
 from sightread.jobs.ledger import Ledger, Shard
 from sightread.jobs.rows import FETCHING_THREADS, by_error, fetched

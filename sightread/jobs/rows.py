@@ -9,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pyarrow as pa
 
 from sightread.errors import OutageError, PhotoError, first_line
-from sightread.imaging.loading import Limits, read_file
+from sightread.imaging.limits import Limits
+from sightread.imaging.loading import read_file
 from sightread.jobs.source import Source
 from sightread.storage.files import StoredFile
 

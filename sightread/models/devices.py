@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sightread.core.settings import Precision as Precision
+from sightread.core.settings import Precision
 from sightread.errors import UsageError
 
 FEWEST_ROWS = 128  # below it, rearranging the weights costs more than it gains
@@ -30,7 +30,7 @@ def choose_device(name: str) -> torch.device:
 
 
 def placed(network: Network, device: torch.device) -> Network:
-    """With channels last, which convolutions prefer."""
+    """Move a network to a device, with channels last, which convolutions prefer."""
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 

@@ -6,6 +6,7 @@ from huggingface_hub import snapshot_download
 from huggingface_hub.errors import LocalEntryNotFoundError
 
 from sightread.errors import SightreadError, UsageError, first_line
+from sightread.models.weight_files import SHIPPED
 from sightread.storage.downloads import is_remote, local_copy
 
 # Never pickles, and never code.
@@ -36,8 +37,14 @@ def model_folder(name: str) -> Path:
     return folder
 
 
+def adapter_folder(name: str) -> Path:
+    """A shipped adapter by its name, or any other as `model_folder` finds it."""
+    shipped = name.replace("-", "").isalnum() and (SHIPPED / name).is_dir()
+    return SHIPPED / name if shipped else model_folder(name)
+
+
 def model_name(name: str) -> str:
-    """A model in a bundle goes by the name that it was copied from, wherever the bundle lies."""
+    """The name that identifies a model. One in a bundle keeps the name that it was copied from."""
     if f"/{MODELS_FOLDER}/" in name and (origin := model_folder(name) / ORIGIN_FILE).exists():
         return origin.read_text("utf-8")
     return name

@@ -12,7 +12,7 @@ from sightread.models.weight_files import description
 
 
 def load_into(network: nn.Module, *paths: Path) -> None:
-    """A later file adds to the first, and repeats one of its tensors to show that it fits."""
+    """Load weights. A later file adds to the first, and repeats a tensor to show that it fits."""
     state = load_file(paths[0])
     for path in paths[1:]:
         more = load_file(path)
@@ -32,7 +32,7 @@ def load_into(network: nn.Module, *paths: Path) -> None:
 
 
 def weights_file(network: nn.Module, spec: BaseModel, only: Container[str] | None = None) -> bytes:
-    """In half precision, with the description that `read_spec` gives back."""
+    """A safetensors file in half precision, with `spec` in its metadata."""
     tensors = {
         name: (tensor.half() if tensor.is_floating_point() else tensor).cpu().contiguous()
         for name, tensor in network.state_dict().items()

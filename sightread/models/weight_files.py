@@ -1,9 +1,11 @@
 """Finding a weight file and reading its description, without torch."""
 
+import json
+from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 
 from sightread.errors import SightreadError, UsageError, first_line
@@ -12,6 +14,7 @@ from sightread.storage.downloads import is_remote, local_copy
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parents[1] / "weights"
 SAFETENSORS, ONNX = KINDS = ".safetensors", ".onnx"
+WEIGHT_KEYS = ("weights", "inlets")  # the settings that name a weights file
 Spec = TypeVar("Spec", bound=BaseModel)
 
 
@@ -26,14 +29,19 @@ def locate(name: str) -> Path:
     raise UsageError(f"There is no weights file {name}. Check the path.")
 
 
+def is_onnx(weights: str) -> bool:
+    return locate(weights).suffix == ONNX
+
+
 def own_name(stem: str, weights: str) -> str:
-    """For a copy of the file."""
-    return stem + (ONNX if locate(weights).suffix == ONNX else SAFETENSORS)
+    """The name for a copy of the weights: `stem`, with the suffix of their format."""
+    return stem + (ONNX if is_onnx(weights) else SAFETENSORS)
 
 
 def description(spec: BaseModel) -> dict[str, str]:
     """The metadata of a weights file."""
-    return {"format_version": str(FORMAT_VERSION), "spec": spec.model_dump_json()}
+    stored = spec.model_dump_json(exclude=set(WEIGHT_KEYS))
+    return {"format_version": str(FORMAT_VERSION), "spec": stored}
 
 
 def _metadata(path: Path) -> dict[str, str]:
@@ -53,12 +61,12 @@ def _metadata(path: Path) -> dict[str, str]:
         raise SightreadError(f"{path} is not a safetensors file ({first_line(error)}).") from error
 
 
-def read_spec(path: Path, kind: type[Spec]) -> Spec:
+def read_description(path: Path, parse: Callable[[Any], Spec], holds: str) -> Spec:
+    """The settings that a weights file stores. `holds` is what it should be, for the message."""
     metadata = _metadata(path)
     try:
         if int(metadata["format_version"]) > FORMAT_VERSION:
             raise SightreadError(f"{path} was written by a newer sightread. Upgrade to use it.")
-        return kind.model_validate_json(metadata["spec"])
-    except (KeyError, ValidationError) as error:
-        stage = kind.__name__.removesuffix("Spec").lower()
-        raise SightreadError(f"{path} does not hold the weights of a sightread {stage}.") from error
+        return parse(json.loads(metadata["spec"]))
+    except (KeyError, ValueError) as error:
+        raise SightreadError(f"{path} does not hold the weights of a sightread {holds}.") from error

@@ -1,14 +1,19 @@
-"""What every reader offers."""
+"""What every reader takes, gives and offers."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from sightread.core.arrays import Pixels, Points
+from sightread.core.settings import Settings
 
 
 @dataclass(frozen=True)
 class Region:
+    """A piece of text to read, in the photo's pixels."""
+
     photo: Pixels
     ribbon: Points
     contour: Points | None = None  # the detector's own outline, where it is not the ribbon
@@ -16,9 +21,10 @@ class Region:
 
 @dataclass(frozen=True)
 class Reading:
-    """`text` is empty where nothing could be read. `polygon` starts at the text's top left.
+    """A region's text, which is empty where nothing could be read.
 
-    `gaps` says where each space in the text lies, as a share of the polygon's length, if known.
+    `polygon` starts at the text's top left. `gaps` says where each space in the text lies, as a
+    share of the polygon's length, if that is known.
     """
 
     text: str
@@ -35,3 +41,37 @@ class Reader(Protocol):
     def read(self, regions: Sequence[Region]) -> list[Reading]:
         """One reading for each region, of any number of photos, whatever else shares the call."""
         ...
+
+    def read_as_given(self, regions: Sequence[Region]) -> list[Reading]:
+        """The same from one crop each, trusting the direction of each ribbon."""
+        ...
+
+    def crop(self, photo: Pixels, polygon: Points) -> Pixels:
+        """The picture that it is shown of one polygon."""
+        ...
+
+
+class ReaderSettings(Settings):
+    """The settings of one kind of reader, which also know how to load it."""
+
+    @abstractmethod
+    def load(self, device: str, granularity: str, compiled: bool = False) -> Reader:
+        """Build the reader on a device."""
+
+    @abstractmethod
+    def fetch(self) -> list[Path]:
+        """Download or check its models. Returns the folders of the pretrained ones."""
+
+    @property
+    def needs_torch(self) -> bool:
+        return True
+
+    @property
+    def regions_per_batch(self) -> int:
+        """How many regions a call should hold, to use the device well."""
+        return 1
+
+    @property
+    def joins_from(self) -> float | None:
+        """The confidence from which neighbours are tried as one word. None turns joining off."""
+        return None

@@ -1,4 +1,4 @@
-"""Put together the halves of a word that the detector cut in two, as it may a widely spaced one."""
+"""The pass that joins a word that the detector cut in two, as it may a widely spaced one."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -55,13 +55,16 @@ def _one_word(first: Reading, second: Reading, whole: Reading) -> bool:
     )
 
 
-def rejoined(
+def join_words(
     regions: Sequence[Region],
     readings: Sequence[Reading],
     read: Callable[[Sequence[Region]], list[Reading]],
     hopeless: float = 0,
 ) -> list[Reading]:
-    """The first half's reading becomes the whole word's, and the second's becomes empty."""
+    """Read suspect neighbours as one region, unless both are less sure than `hopeless`.
+
+    Where that is a better word, it replaces the first half's reading, and the second's is emptied.
+    """
     pairs = [
         (a, b)
         for a, b in _neighbours(regions, readings)

@@ -14,7 +14,8 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.requests import ClientDisconnect
 
 from sightread.errors import LimitError, PhotoError
-from sightread.imaging.loading import Limits, open_photo
+from sightread.imaging.limits import Limits
+from sightread.imaging.loading import open_photo
 from sightread.records import Result
 from sightread.service.admission import TOKEN_VARIABLE, Queue, may_enter
 from sightread.service.backend import Backend, Seconds, Unavailable

@@ -7,7 +7,7 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from sightread.errors import PhotoError
-from sightread.imaging.loading import Limits
+from sightread.imaging.limits import Limits
 from sightread.service.admission import Place
 
 FORM_BYTES = 64 * 1024  # allowed for a form's boundaries and other fields

@@ -1,14 +1,13 @@
 """Decode photos in batches that stay small in memory."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from sightread.core.arrays import Pixels
 from sightread.errors import PhotoError
-from sightread.imaging.loading import Limits, Photo, load_photo
+from sightread.imaging.limits import Limits
+from sightread.imaging.loading import Photo, load_photo
 
 PHOTOS_PER_BATCH = 8
 PIXELS_PER_BATCH = 30_000_000
@@ -18,7 +17,7 @@ Outcome = TypeVar("Outcome")
 
 @dataclass
 class Batch(Generic[Key]):
-    """`keys` and `photos` are those that could be decoded."""
+    """Decoded photos with their keys. `order` also lists those that could not be decoded."""
 
     keys: list[Key] = field(default_factory=list)
     photos: list[Pixels] = field(default_factory=list)
@@ -48,16 +47,3 @@ def batches(
             batch = Batch()
     if batch.order:
         yield batch
-
-
-def ordered_map(
-    work: Callable[[Key], Outcome], items: Iterable[Key], lanes: int
-) -> Iterator[Outcome]:
-    """In order, and never more than a few items ahead of the caller."""
-    waiting = deque[Future[Outcome]]()
-    with ThreadPoolExecutor(lanes) as threads:
-        for item in items:
-            waiting.append(threads.submit(work, item))
-            if len(waiting) >= 2 * lanes:
-                yield waiting.popleft().result()
-        yield from (future.result() for future in waiting)

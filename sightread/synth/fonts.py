@@ -1,5 +1,6 @@
 """Fonts, and the glyph pictures that they draw."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,8 +13,10 @@ from fontTools.ttLib import TTFont
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from sightread.errors import first_line
 from sightread.text.alphabets import LATIN
 
+log = logging.getLogger(__name__)
 # Pictograms, drawn as things that are not text.
 ORNAMENTS = "".join(
     map(chr, [*range(0x2190, 0x21A0), *range(0x2600, 0x2668), *range(0x2726, 0x2753)])
@@ -81,10 +84,21 @@ class Font:
 
 
 def load_fonts(folders: list[Path], more: frozenset[str] = frozenset()) -> list[Font]:
-    """Collections, which are large and nearly all East Asian, are read only for `more` letters."""
+    """Every font that can be drawn at any size, which a bitmap emoji font cannot.
+
+    Collections, which are large and nearly all East Asian, are read only for `more` letters.
+    """
     pattern = "*.[oOtT][tT][fFcC]" if more else "*.[oOtT][tT][fF]"
     paths = (path for folder in folders for path in sorted(folder.rglob(pattern)))
-    return [Font.from_bytes(path.read_bytes(), more) for path in paths if path.is_file()]
+    fonts = []
+    for path in filter(Path.is_file, paths):
+        try:
+            font = Font.from_bytes(path.read_bytes(), more)
+            shaped(font, 24, min(font.characters, default="H") + "H")
+            fonts.append(font)
+        except Exception as error:  # FreeType and each of fontTools' tables fail in their own ways
+            log.info("Skipped %s, which cannot be drawn (%s).", path.name, first_line(error))
+    return fonts
 
 
 @lru_cache(maxsize=4096)

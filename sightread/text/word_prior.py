@@ -27,7 +27,7 @@ class WordPrior:
     """Zipf's law over a word list, mixed with its letter trigrams for every other word."""
 
     def __init__(self, words: list[str]) -> None:
-        """In lower case, the commonest first."""
+        """`words` are in lower case, the commonest first."""
         self.common, self.ranks = words[:COMMON], {word: rank for rank, word in enumerate(words)}
         self.listed = (1 - UNLISTED) / math.log(1 + len(words) / ZIPF_OFFSET)
         text = "  " + "  ".join(words) + " "
@@ -60,7 +60,7 @@ class WordPrior:
         return total
 
     def knows(self, text: str) -> bool:
-        """Nearly every pair of letters is listed somewhere, so a short text must be common."""
+        """Whether all its words are listed. Most pairs of letters are, so those must be common."""
         words, last = LETTERS.findall(text.lower()), SHORT_WORDS if len(text) < 3 else math.inf
         return bool(words) and all(self.ranks.get(word, math.inf) < last for word in words)
 

@@ -32,7 +32,7 @@ def scripts_in(text: str) -> set[str]:
 
 
 def script_of(text: str) -> str:
-    """For labels that name no script. Digits go with the letters beside them."""
+    """The script of a text, by its letters. Digits go with the letters beside them."""
     scripts = scripts_in("".join(filter(str.isalpha, text)) or text)
     if scripts & {"Japanese", "Korean"}:
         scripts.discard("Chinese")

@@ -12,11 +12,11 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from sightread.config.loading import ADAPTER_FOLDER
-from sightread.config.schema import VlmSettings
 from sightread.config.training import LoraSchedule
 from sightread.reading.vlm.chat import Chat
 from sightread.reading.vlm.reader import load_adapter, load_vlm
-from sightread.training.spotter_folder import ADAPTER_FILES, adapter_key
+from sightread.reading.vlm.settings import VlmSettings
+from sightread.training.spotter_folder import ADAPTER_FILES
 from sightread.training.tasks.base import Export
 
 IGNORED = -100
@@ -80,4 +80,4 @@ class Lora:
                 f"{ADAPTER_FOLDER}/{name}": Path(folder, name).read_bytes()
                 for name in ADAPTER_FILES
             }
-        return Export(files, {adapter_key(self.settings): ADAPTER_FOLDER})
+        return Export(files, {f"{self.settings.key}.adapter": ADAPTER_FOLDER})

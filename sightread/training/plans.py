@@ -10,18 +10,14 @@ from typing import Any, Literal
 
 from pyarrow.fs import FileType
 
-from sightread.config.models import (
-    detector_weights,
-    fetch_encoders,
-    fetch_reader,
-    identity,
-    is_onnx,
-)
-from sightread.config.schema import CompactReaderSettings, Config, VlmReaderSettings
+from sightread.config.models import fetch_encoders, fetch_reader, identity
+from sightread.config.schema import Config
 from sightread.config.training import Schedule
 from sightread.datasets.labelled import LabelledPhoto, digest, open_dataset, word_count
 from sightread.errors import UsageError
-from sightread.models.weight_files import locate
+from sightread.models.weight_files import is_onnx, locate
+from sightread.reading.ctc.settings import CompactReaderSettings
+from sightread.reading.vlm.settings import VlmReaderSettings
 from sightread.storage.files import Folder
 from sightread.synth.materials import Materials
 from sightread.training.features.store import Store, is_store
@@ -126,7 +122,7 @@ class Plan:
 
 def _check_models(stage: Stage, config: Config) -> None:
     reader = config.reader
-    if stage != "reader" and config.detector.network == "student":
+    if stage != "reader" and not config.detector.needs_torch:
         raise UsageError(
             "A student learns from a teacher. Run `train student` with --config default, "
             "or with a folder that `train detector` wrote."
@@ -137,7 +133,7 @@ def _check_models(stage: Stage, config: Config) -> None:
             "`train student` then converts the reader too."
         )
     if stage == "student":
-        detector_weights(config)
+        config.detector.weight_files()
     if stage == "reader" and reader is None:
         raise UsageError("This config has no reader to train. Leave out reader=null.")
     if stage == "joint" and not (

@@ -18,11 +18,11 @@ from pydantic import BaseModel
 from torch import Tensor, nn
 
 from sightread.core.arrays import Pixels
-from sightread.detection.settings import SIZE_STEP, DetectorSpec
-from sightread.models.weight_files import description, read_spec
-from sightread.reading.ctc.hypotheses import strip
+from sightread.detection.settings import SIZE_STEP, DetectorSettings
+from sightread.models.weight_files import description
 from sightread.reading.ctc.network import load_network
 from sightread.reading.ctc.spec import ReaderSpec
+from sightread.reading.ctc.strips import strip
 from sightread.training.strips import Word
 
 MOST_WORDS = 200
@@ -94,7 +94,7 @@ def _quantised(
     return bytes(model.SerializeToString())
 
 
-def student_file(student: nn.Module, spec: DetectorSpec, photos: Sequence[Pixels]) -> bytes:
+def student_file(student: nn.Module, spec: DetectorSettings, photos: Sequence[Pixels]) -> bytes:
     """It maps B × H × W × 3 pixels to B × kernels × H/2 × W/2 probabilities."""
     free = {0: Dim.DYNAMIC, 1: SIZE_STEP * Dim("rows"), 2: SIZE_STEP * Dim("columns")}
     model = _exported(_Detecting(student), photos[0], free)
@@ -105,7 +105,7 @@ def student_file(student: nn.Module, spec: DetectorSpec, photos: Sequence[Pixels
 
 def reader_file(weights: Path, words: Sequence[Word]) -> bytes:
     """It is `ReaderNetwork.predict`."""
-    spec = read_spec(weights, ReaderSpec)
+    spec = ReaderSpec.stored_in(weights)
     strips = [strip(word.photo, word.ribbon, spec) for word in words[:MOST_WORDS]]
     free = {0: Dim.DYNAMIC, 2: 4 * Dim("columns", min=4)}
     model = _exported(_Reading(load_network(weights)), strips[0], free)

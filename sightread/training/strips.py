@@ -20,8 +20,9 @@ from sightread.geometry.ribbons import (
     quarter_turn,
 )
 from sightread.imaging.loading import resized
-from sightread.reading.ctc.hypotheses import CropVariant, strip
+from sightread.reading.ctc.settings import CropVariant
 from sightread.reading.ctc.spec import STACKED, ReaderSpec
+from sightread.reading.ctc.strips import strip
 from sightread.synth import composition
 from sightread.synth.materials import Materials
 from sightread.synth.textures import false_print, picture

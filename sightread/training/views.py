@@ -13,7 +13,7 @@ from sightread.core.arrays import Array, Features, Pixels
 from sightread.core.rng import Rng
 from sightread.datasets.labelled import LabelledPhoto, check_dataset, split, word_count
 from sightread.datasets.scenes import Label, Scene
-from sightread.detection.scales import network_input
+from sightread.detection.scales import overview_of
 from sightread.detection.settings import OUTPUT_STRIDE
 from sightread.errors import UsageError
 from sightread.imaging.loading import load_photo, to_jpeg
@@ -49,7 +49,7 @@ class Views(Protocol):
 
 def make_view(photo: LabelledPhoto, number: int, config: Config) -> View:
     scene = photo.load()
-    pixels = network_input(scene.photo, config.detector)
+    pixels = overview_of(scene.photo, config.detector)
     zoom = np.diag([*np.divide(pixels.shape[1::-1], scene.photo.shape[1::-1]), 1])
     scene = Scene(pixels, [label.transformed(zoom) for label in scene.labels])
     if number:

@@ -4,12 +4,13 @@ import huggingface_hub
 import pytest
 from typer.testing import CliRunner
 
-from sightread import Spotter, hub
+from sightread import Spotter
 from sightread.cli.main import app
 from sightread.config.bundles import write_bundle
 from sightread.config.loading import load_config
 from sightread.config.models import identity
 from sightread.errors import UsageError
+from sightread.models import hub
 from sightread.storage.files import Folder
 from tests.support.pictures import sign, words
 

@@ -15,7 +15,7 @@ from sightread.detection.networks.heads import load_head
 from sightread.detection.networks.savil import network as savil
 from sightread.detection.networks.savil.decoder import CrossModalDecoder
 from sightread.detection.networks.savil.prompts import encode_prompts
-from sightread.detection.settings import DecoderSpec
+from sightread.detection.networks.savil.settings import DecoderSettings
 from sightread.errors import UsageError
 from sightread.text.writing_systems import SCRIPTS
 from sightread.training.features.store import check_frozen
@@ -61,7 +61,8 @@ def test_prompts_are_encoded_once_and_change_the_output(clip, monkeypatch):
     heads = []
     for prompts in ("any text", "Korean words"):
         torch.manual_seed(0)
-        heads.append(load_head(small("savil-det", clip, **{"detector.prompts": prompts}).detector))
+        settings = small("savil-det", clip, **{"detector.prompts": prompts}).detector
+        heads.append(load_head(settings).eval())
     monkeypatch.setattr(savil, "encode_prompts", None)
     photos = torch.rand(1, 3, 128, 128)
     first, second = (head.eval()([photos]) for head in heads)
@@ -79,7 +80,7 @@ def test_the_pyramids_weights_sum_to_one_and_differ_from_pixel_to_pixel(clip):
 
 
 def test_the_decoder_treats_each_window_as_a_photo_of_its_own():
-    decoder = CrossModalDecoder(16, 8, DecoderSpec(heads=2, feedforward=16, window=4))
+    decoder = CrossModalDecoder(16, 8, DecoderSettings(heads=2, feedforward=16, window=4))
     features, words = torch.randn(2, 16, 7, 9), (torch.randn(2, 3, 8), torch.rand(2, 3) < 2)
     torch.testing.assert_close(
         decoder(features, *words)[1:, :, :4, 3:6], decoder(features[1:, :, :4, 3:6], *words)
@@ -111,7 +112,7 @@ def test_the_papers_recipe_trains_the_image_tower_and_stores_no_text_tower(clip,
     assert not any("token_embedding" in name for name in after)
     everything = {"detector": {"seed_threshold": 1e-9, "kernel_threshold": 1e-9, "min_score": 0}}
     spotter = Spotter.load(tmp_path, overrides=everything, device="cpu")
-    maps = spotter.detector.network.predict([np.array(sign("OPEN", (128, 128)))])
+    maps = spotter.detect.detector.network.predict([np.array(sign("OPEN", (128, 128)))])
     assert maps.shape == (1, 2 + len(SCRIPTS), 64, 64)
     with pytest.raises(UsageError, match="no frozen encoders"):
         check_frozen(spotter.config)
@@ -135,5 +136,5 @@ def test_the_papers_rate_falls_tenfold_every_ten_of_110_epochs():
 
 
 def test_prompts_for_a_detector_that_cannot_use_them_are_refused():
-    with pytest.raises(UsageError, match="only SAViL-Det takes prompts"):
+    with pytest.raises(UsageError, match="Use --config savil-det-frozen"):
         load_config("default", {"detector.prompts": ["Arabic text"]})

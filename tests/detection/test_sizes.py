@@ -16,6 +16,7 @@ from sightread.detection import tiling
 from sightread.detection.detector import Detector
 from sightread.detection.merging import with_small_text
 from sightread.detection.postprocessing import Detection
+from sightread.stages.detect import DetectStage
 from tests.support.commands import assert_same
 from tests.support.pictures import assert_words, box, saved, sign, words, write
 
@@ -24,8 +25,8 @@ from tests.support.pictures import assert_words, box, saved, sign, words, write
 def close(spotter, monkeypatch):
     monkeypatch.setattr(tiling, "TILE", 256)
     config = spotter.config.replace(detector=spotter.config.detector.replace(megapixels=0.04))
-    detector = Detector(spotter.detector.network, config.detector.spec)
-    return Spotter(detector, spotter.reader, config)
+    detector = Detector(spotter.detect.detector.network, config.detector)
+    return Spotter(DetectStage(detector), spotter.read, config)
 
 
 def page(size, *lines):
@@ -80,10 +81,9 @@ def test_one_word_that_fills_the_frame_is_read_whole(spotter, height):
 
 
 def test_plain_ground_costs_no_tiles(close, monkeypatch):
-    seen, maps = [], close.detector.network.maps
-    monkeypatch.setattr(
-        close.detector.network, "maps", lambda views: seen.extend(views) or maps(views)
-    )
+    seen, network = [], close.detect.detector.network
+    predict = network.predict
+    monkeypatch.setattr(network, "predict", lambda inputs: seen.extend(inputs) or predict(inputs))
     picture, expected = page((2000, 1500), ("HARBOUR", (1700, 1300), 12))
     assert_words(close.spot(picture).model_dump(), expected)
     assert sum(view.size for view in seen) < 0.15 * np.asarray(picture).size
@@ -113,7 +113,7 @@ def test_a_large_photos_result_depends_on_neither_its_batch_nor_where_the_encode
     assert batch["error"][3].as_py() == "it is gone"
 
     head = Spotter.load(config, device="cpu", with_encoders=False)
-    head.detector.network.photos_at_once = 8
+    head.detect.detector.network.batch_size = 8
     apart = head.spot_named(photos.items(), features_in(batch, config))
     assert_same([result.model_dump() for result in apart], alone)
 

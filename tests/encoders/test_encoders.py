@@ -9,11 +9,10 @@ from PIL import Image
 
 from sightread.config.loading import load_config
 from sightread.config.training import LoraSchedule
-from sightread.detection.networks.heads import build_head
 from sightread.detection.postprocessing import decode
-from sightread.detection.settings import EncoderSpec
 from sightread.encoders.ensemble import Ensemble
 from sightread.encoders.loading import load_encoder, outline_encoder
+from sightread.encoders.settings import EncoderSettings
 from sightread.errors import SightreadError
 from sightread.models.hub import model_folder
 from sightread.training.lora import with_new_adapter
@@ -77,9 +76,7 @@ def test_the_paper_size_preset_has_the_papers_shapes_on_the_meta_device(tmp_path
         (1536, 12),
     ]
     with torch.device("meta"):
-        head = build_head(
-            spec, [level for encoder in encoders.values() for level in encoder.levels]
-        )
+        head = spec.build_head([level for encoder in encoders.values() for level in encoder.levels])
         assert head([*maps, torch.empty(2, 20, 64, 64)]).shape == (2, 6, 512, 512)
     assert head.sides == (8, 16, 32)
     assert sum(weight.numel() for weight in head.parameters()) == pytest.approx(26.3e6, rel=0.05)
@@ -131,7 +128,7 @@ def test_segment_anything_with_hub_weights_equals_transformers(tiny):
 def test_a_model_of_another_kind_is_refused():
     with pytest.raises(SightreadError, match="no encoder of kind sam"):
         load_encoder(
-            EncoderSpec(
+            EncoderSettings(
                 kind="sam",
                 model=str(model_folder(load_config().detector.encoders["convnext"].model)),
                 size=1024,
@@ -146,7 +143,7 @@ def test_a_model_of_another_kind_is_refused():
 def test_any_subset_of_encoders_makes_a_detector(tiny, left_out):
     spec = load_config(tiny, {f"detector.encoders.{name}": None for name in left_out}).detector
     ensemble = Ensemble(spec.encoders, CPU, "float32")
-    head = build_head(spec, [level for member in ensemble.members for level in member.levels])
+    head = spec.build_head([level for member in ensemble.members for level in member.levels])
     assert len(spec.encoders) == 7 - len(left_out)
     assert head(ensemble(torch.rand(1, 3, 256, 256))).shape == (1, 6, 128, 128)
 

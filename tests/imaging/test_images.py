@@ -8,7 +8,8 @@ from PIL import Image
 
 from sightread.errors import PhotoError
 from sightread.imaging import loading as images
-from sightread.imaging.loading import Limits, load_photo, upright_transform
+from sightread.imaging.limits import Limits
+from sightread.imaging.loading import load_photo, upright_transform
 from tests.support.pictures import STORED, oriented, saved, sign
 
 CLEAN = sign("OPEN")

@@ -23,12 +23,12 @@ from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from sightread.config.loading import PRESETS, load_config
-from sightread.detection.scales import network_input
+from sightread.detection.scales import overview_of
 from sightread.encoders.ensemble import Ensemble
 from sightread.errors import UsageError
 from sightread.imaging.loading import load_photo
 from sightread.reading.vlm.reader import load_vlm
-from sightread.stages.loading import load_detector
+from sightread.stages.detect import DetectStage
 from sightread.storage.files import Folder
 from sightread.training.loop import fit
 from sightread.training.plans import plan_training
@@ -315,8 +315,8 @@ def joint(cluster, reader, dataset, tmp_path_factory):
 def lenient(joint, photos, tmp_path_factory):
     """The trained folder with thresholds at which so short a run finds something."""
     path = tmp_path_factory.mktemp("lenient") / "lenient.yaml"
-    trained = load_detector(load_config(joint), "cpu")
-    kernels = trained.network.predict([network_input(load_photo(photos / "a.jpg"), trained.spec)])
+    trained = DetectStage.load(load_config(joint), "cpu").detector
+    kernels = trained.network.predict([overview_of(load_photo(photos / "a.jpg"), trained.settings)])
     detector = {
         "kernel_threshold": float(np.quantile(kernels[0, -1], 0.8)),
         "seed_threshold": 1e-9,

@@ -10,19 +10,26 @@ from sightread import Spotter
 from sightread.config.loading import load_config
 from sightread.config.models import identity
 from sightread.detection.networks.heads import load_head
+from sightread.detection.postprocessing import Detection
 from sightread.errors import UsageError
 from sightread.imaging.loading import load_photo
 from sightread.models.tensors import weights_file
 from sightread.reading.base import Region
 from sightread.reading.ctc.decoding import likeliest, places, text_probabilities
+from sightread.reading.ctc.hypotheses import Hypothesis
+from sightread.reading.ctc.reader import CompactReader
 from sightread.reading.ctc.rescoring import rescore
+from sightread.reading.ctc.second_look import SecondLookReader
 from sightread.reading.ctc.spec import BLANK, ReaderSpec
+from sightread.reading.vlm.reader import VlmReader
+from sightread.stages.read import ReadStage
 from sightread.storage.files import Folder
 from sightread.text.word_prior import latin_prior
 from sightread.training.spotter_folder import write_spotter
 from sightread.training.tasks.base import Export
 from tests.support.commands import printed, sightread
 from tests.support.pictures import box, sign, words, write
+from tests.support.tiny import SMOLVLM
 
 SPEC = ReaderSpec(alphabet=ReaderSpec().alphabet + "ДОМ")
 
@@ -80,15 +87,21 @@ def test_corrections_keep_case_and_punctuation():
 
 
 @pytest.mark.parametrize(
-    ("halves", "expected"), [(("AUTH", "ENTIC"), ["AUTHENTIC", ""]), (("TO", "DAY"), ["TO", "DAY"])]
+    ("halves", "settings", "expected"),
+    [
+        (("AUTH", "ENTIC"), {}, ["AUTHENTIC"]),
+        (("AUTH", "ENTIC"), {"word_prior": 0}, ["AUTHENTIC"]),
+        (("AUTH", "ENTIC"), {"join_words": False}, ["AUTH", "ENTIC"]),
+        (("TO", "DAY"), {}, ["TO", "DAY"]),
+    ],
 )
-def test_a_word_cut_in_two_is_joined_and_two_words_are_not(spotter, halves, expected):
+def test_a_word_cut_in_two_is_joined_and_two_words_are_not(halves, settings, expected):
     picture = Image.new("RGB", (360, 100), "white")
     first = write(picture, halves[0], (20, 30), 36)
     second = write(picture, halves[1], (first[1, 0] - 2, 30), 36)
-    photo, margin = load_photo(picture), box(0, -4, 0, 4)
-    readings = spotter.reader.read([Region(photo, half + margin) for half in (first, second)])
-    assert [reading.text for reading in readings] == expected
+    found = [Detection(half + box(0, -4, 0, 4), 1) for half in (first, second)]
+    read = ReadStage.load(load_config(overrides={"reader": settings}), "cpu")
+    assert words(read([load_photo(picture)], [found])[0]) == expected
 
 
 @pytest.fixture(scope="module")
@@ -101,9 +114,22 @@ def test_a_babbling_second_look_does_not_spoil_clear_words(second_look):
     assert words(second_look.spot(sign("FRESH BREAD"))) == ["FRESH", "BREAD"]
 
 
+def test_the_second_look_corrects_a_word_that_the_compact_reader_doubts(monkeypatch):
+    """The real SmolVLM sees WINDOW. The compact reader's output leans to WIDOW, also a word."""
+    look = load_config("accurate").vlm.replace(model=SMOLVLM, adapter=None, between=(0, 1))
+    region = Region(load_photo(sign("WINDOW")), box(80, 42, 240, 86))
+    outputs = [view(*"WI", {"": 0.7, "N": 0.3}, *"DOW")]
+    first = CompactReader(None, SPEC)
+    doubted = Hypothesis(region, outputs, rescore(outputs, SPEC, 0))
+    monkeypatch.setattr(first, "hypotheses", lambda regions: [doubted])
+    assert first.read([region])[0].text == "WIDOW"
+    reader = SecondLookReader(first, VlmReader.load(look, "word", "cpu"), look)
+    assert reader.read([region])[0].text == "WINDOW"
+
+
 def test_only_doubted_words_get_a_second_look(second_look, monkeypatch):
-    reader, shown = second_look.reader, []
-    monkeypatch.setattr(reader, "second", reader.second.replace(between=(0, 0.5)))
+    reader, shown = second_look.read.reader, []
+    monkeypatch.setattr(reader, "settings", reader.settings.replace(between=(0, 0.5)))
     monkeypatch.setattr(reader.vlm, "consult", shown.append)
     assert words(second_look.spot(sign("EXIT"))) == ["EXIT"]
     assert not shown
@@ -114,17 +140,17 @@ def test_rating_from_the_cache_gives_the_probability_of_a_whole_pass(second_look
     from sightread.training.lora import Lora
 
     picture, texts = load_photo(sign("EXIT", (64, 64))), ["EXIT", "Entrance", "a"]
-    settings = second_look.reader.second
+    settings = second_look.read.reader.settings
     lora = Lora(settings, LoraSchedule(), torch.device("cpu"))
     losses = lora.score([torch.tensor(picture).permute(2, 0, 1)] * 3, texts)[0].detach().numpy()
     counts = [len(lora.chat.answer(one)) for one in texts]
-    rated = second_look.reader.vlm.consult(picture)[1](texts)
+    rated = second_look.read.reader.vlm.consult(picture)[1](texts)
     np.testing.assert_allclose(rated, -losses * counts, rtol=0.01)
 
 
 def test_a_job_cannot_resume_with_another_second_look(second_look):
     before = identity(second_look.config)
-    other = second_look.reader.second.replace(weight=2).model_dump()
+    other = second_look.read.reader.settings.replace(weight=2).model_dump()
     after = identity(load_config(overrides={"reader.second_look": other}))
     assert [key for key in before if before[key] != after[key]] == ["reader.second_look.weight"]
 
@@ -138,7 +164,7 @@ def test_the_accurate_preset_names_a_shipped_adapter_that_a_trained_folder_keeps
 
 
 def test_inlets_are_refused_for_a_head_that_they_were_not_trained_for(tmp_path):
-    network = load_head(spec := load_config().detector.spec)
+    network = load_head(spec := load_config().detector)
     (other := tmp_path / "head.safetensors").write_bytes(weights_file(network, spec))
     with pytest.raises(UsageError, match="trained for other weights"):
         Spotter.load("accurate", overrides={"detector.weights": other, "reader": None})

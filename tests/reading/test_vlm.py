@@ -3,7 +3,6 @@ import pytest
 import torch
 from peft import LoraConfig, get_peft_model
 
-from sightread.config.schema import VlmReaderSettings
 from sightread.errors import SightreadError
 from sightread.imaging.loading import load_photo
 from sightread.reading.base import Region
@@ -13,6 +12,7 @@ from sightread.reading.vlm.chat import Chat
 from sightread.reading.vlm.fast_decoding.greedy import FastDecoder
 from sightread.reading.vlm.generation import StockDecoder
 from sightread.reading.vlm.reader import VlmReader, load_vlm
+from sightread.reading.vlm.settings import VlmReaderSettings
 from tests.support.commands import printed, sightread
 from tests.support.pictures import box, sign
 from tests.support.tiny import SMOLVLM
@@ -21,7 +21,9 @@ CPU = torch.device("cpu")
 
 
 def reader_for(model, **settings):
-    return VlmReader.load(VlmReaderSettings(kind="vlm", model=str(model), **settings), "word", CPU)
+    return VlmReader.load(
+        VlmReaderSettings(kind="vlm", model=str(model), **settings), "word", "cpu", batch_size=16
+    )
 
 
 @pytest.fixture(scope="module")

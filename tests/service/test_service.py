@@ -52,7 +52,7 @@ def service():
 @pytest.fixture(scope="module")
 def expected(spotter):
     config = spotter.config.replace(min_confidence=0.05)
-    spotter = Spotter(spotter.detector, spotter.reader, config)
+    spotter = Spotter(spotter.detect, spotter.read, config)
     return [spotter.spot(photo).model_dump(mode="json") for photo in PHOTOS]
 
 

@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import cv2
 import numpy as np
 from PIL import Image
@@ -10,6 +13,7 @@ from sightread.reading.base import Region
 from sightread.reading.ctc.spec import STACKED
 from sightread.synth import composition
 from sightread.synth.fonts import Font
+from sightread.synth.materials import Materials
 from sightread.synth.wrapping import wrapped
 from sightread.training.strips import as_read
 from tests.support.commands import refusal, sightread
@@ -64,7 +68,9 @@ def test_scenes_hold_text_of_every_shape_and_the_labels_say_what_is_drawn(materi
     assert len(tops) < len(words)
 
     sample = words[::4]
-    readings = spotter.reader.read_as_given([Region(photo, ribbon) for photo, ribbon, _ in sample])
+    readings = spotter.read.reader.read_greedily(
+        [Region(photo, ribbon) for photo, ribbon, _ in sample]
+    )
     assert (
         np.mean(
             [
@@ -86,3 +92,13 @@ def test_labels_follow_their_ink_round_a_can():
         corners = (can.labels[0].polygon - 0.5).round().astype(np.int32)
         outline = cv2.fillPoly(np.zeros(ink.shape, np.uint8), [corners], 1) > 0
         assert (ink & outline).sum() > 0.85 * (ink | outline).sum()
+
+
+def test_a_font_that_cannot_be_drawn_is_skipped(tmp_path):
+    good = Font.built_in().file
+    (tmp_path / "good.ttf").write_bytes(good)
+    (tmp_path / "cut.ttf").write_bytes(good[:2000])
+    (tmp_path / "._good.ttf").write_bytes(b"\0\5\26\7")
+    for emoji in Path("/usr/share/fonts").rglob("NotoColorEmoji.ttf"):
+        shutil.copy(emoji, tmp_path)
+    assert [font.file for font in Materials.load(tmp_path).fonts] == [good]

@@ -13,7 +13,7 @@ from sightread.datasets.labelled import read_scenes
 from sightread.detection.postprocessing import Detection
 from sightread.explaining.figure import explain
 from sightread.reading.base import Reading
-from sightread.stages.assembly import read_photos
+from sightread.stages.read import ReadStage
 from sightread.synth.fonts import Font, shaped
 from sightread.synth.lettering import Path, Typeface, draw_line, set_flat
 from sightread.synth.materials import BUILT_IN_WORDS, Materials, scripts_named
@@ -136,8 +136,7 @@ def test_a_multilingual_readers_text_is_kept_in_reading_order_but_not_its_latin_
         Detection(box(100, 0, 190, 30), 0.9, script="Arabic"),
         Detection(box(200, 100, 290, 130), 0.9, script="Korean"),
     ]
-    (result,) = read_photos(
-        Polyglot(), [np.zeros((200, 300, 3), np.uint8)], [words], spotter.config
-    )
+    read = ReadStage(Polyglot(), spotter.config.replace(reader=None))
+    (result,) = read([np.zeros((200, 300, 3), np.uint8)], [words])
     assert result.text == "أهلا وسهلا"
     assert [(word.text, word.script) for word in result.instances[2:]] == [(None, "Korean")]

@@ -7,10 +7,8 @@ from typing import Self
 from torch import Tensor, nn
 
 from sightread.core.arrays import Array
-from sightread.detection.networks.fusion.network import Fusion
-from sightread.detection.networks.pyramid.network import Pyramid
-from sightread.detection.settings import OUTPUT_STRIDE, DetectorSpec
-from sightread.encoders.base import Encoder, Level
+from sightread.detection.networks.head_settings import HeadSettings
+from sightread.encoders.base import Encoder
 from sightread.encoders.loading import load_encoder, outline_encoder
 from sightread.models.tensors import load_into
 
@@ -33,25 +31,15 @@ class WithEncoders(nn.Module):
         return logits
 
 
-def build_head(spec: DetectorSpec, levels: Sequence[Level]) -> nn.Module:
-    if spec.network == "fusion":
-        return Fusion(levels, spec.widths, spec.kernels)
-    if spec.network == "savil":
-        from sightread.detection.networks.savil.network import (
-            Savil,  # open_clip takes seconds to import
-        )
+def load_head(settings: HeadSettings, *weights: Path, loaded: Sequence[Encoder] = ()) -> nn.Module:
+    """Build the head on the CPU, for any encoders that are `loaded` already.
 
-        return Savil(levels, spec)
-    assert spec.size
-    return Pyramid(levels, spec.widths[0], spec.kernels, spec.size // OUTPUT_STRIDE)
-
-
-def load_head(spec: DetectorSpec, *weights: Path) -> nn.Module:
-    """On the CPU. Without `weights` it is random, for training."""
-    build = load_encoder if spec.train_encoders else outline_encoder
-    encoders = [build(encoder) for encoder in spec.encoders.values()]
-    head = build_head(spec, [level for encoder in encoders for level in encoder.levels])
-    if spec.train_encoders:
+    Without `weights` it is random, for training.
+    """
+    build = load_encoder if settings.train_encoders else outline_encoder
+    encoders = loaded or [build(encoder) for encoder in settings.encoders.values()]
+    head = settings.build_head([level for encoder in encoders for level in encoder.levels])
+    if settings.train_encoders:
         head = WithEncoders(encoders, head)
     if weights:
         load_into(head, *weights)

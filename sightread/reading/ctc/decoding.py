@@ -15,7 +15,7 @@ Classes = tuple[int, ...]
 
 
 def best_path(predicted: Array) -> Classes:
-    """From T × classes log probabilities."""
+    """Greedy decoding of T × classes log probabilities."""
     return tuple(index for index, _ in groupby(predicted.argmax(-1).tolist()) if index != BLANK)
 
 
@@ -65,7 +65,7 @@ def _search(chances: Array, parents: Array, lasts: Array, beam: Array) -> int:
 
 
 def likeliest(predicted: Array) -> list[Classes]:
-    """The best first."""
+    """Beam search on T × classes log probabilities. Returns the texts, the best first."""
     chances = np.exp(predicted, dtype=np.float64, order="C")
     chances[chances < np.minimum(chances.max(1, keepdims=True), LEAST_FOLLOWED)] = 0
     parents, lasts = np.zeros((2, len(chances) * BEAM_WIDTH + 1), np.int64)
@@ -116,6 +116,6 @@ def _summed_over_alignments(chances: Array, classes: Array) -> float:
 
 
 def text_probabilities(predicted: Array, texts: Sequence[Sequence[int]]) -> list[float]:
-    """From T × classes log probabilities."""
+    """The probability of each text, from T × classes log probabilities."""
     chances = np.exp(predicted, dtype=np.float64, order="C")
     return [_summed_over_alignments(chances, np.array(text, np.int64)) for text in texts]

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 
 from sightread.core.arrays import Array, Pixels
 from sightread.models.tensors import load_into
-from sightread.models.weight_files import read_spec
 from sightread.reading.ctc.spec import ReaderSpec
 
 
@@ -41,7 +40,7 @@ class ReaderNetwork(nn.Module):
     def __init__(self, spec: ReaderSpec) -> None:
         super().__init__()
         small, middle, large = spec.channels
-        self.strokes = nn.Sequential(
+        self.strokes = nn.Sequential(  # the backbone, by its name in weight files
             ConvNormAct(3, small, 5, stride=2),
             Residual(small),
             ConvNormAct(small, middle, 3, stride=2),
@@ -74,6 +73,6 @@ class ReaderNetwork(nn.Module):
 
 
 def load_network(path: Path) -> ReaderNetwork:
-    network = ReaderNetwork(read_spec(path, ReaderSpec))
+    network = ReaderNetwork(ReaderSpec.stored_in(path))
     load_into(network, path)
     return network.eval()

@@ -1,17 +1,21 @@
-"""The compact reader: CTC on strips that are straightened along the polygon."""
+"""The compact reader: orient each region, crop the doubtful ones again, and rescore their texts."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 
 import numpy as np
 
-from sightread.config.schema import CompactReaderSettings
-from sightread.core.arrays import Array, Pixels
+from sightread.core.arrays import Array, Pixels, Points
+from sightread.geometry.fitting import as_ribbon
+from sightread.models.weight_files import is_onnx, locate
 from sightread.reading.base import Reading, Region
-from sightread.reading.ctc.hypotheses import EFFORTS, USUAL, CropVariant, Look, strip, ways_to_read
+from sightread.reading.ctc.hypotheses import Hypothesis
+from sightread.reading.ctc.orientation import orient
 from sightread.reading.ctc.rescoring import greedy_decode, rescore
+from sightread.reading.ctc.settings import EFFORTS, SURE, USUAL, CompactReaderSettings, CropVariant
 from sightread.reading.ctc.spec import ReaderSpec
-from sightread.reading.joining import rejoined
+from sightread.reading.ctc.strips import strip
 from sightread.text.writing_systems import scripts_in
 
 COLUMNS_PER_BATCH, COLUMNS_PER_GPU_BATCH = 2048, 65_536
@@ -19,6 +23,19 @@ REGIONS_AT_ONCE = 512
 # B × H × W × 3 pixels to B × W/4 × classes log probabilities.
 Predict = Callable[[Pixels], Array]
 PLAIN = CompactReaderSettings(kind="compact", word_prior=0)
+
+
+def _in_groups(regions: Sequence[Region]) -> Iterator[list[list[Region]]]:
+    """Groups of pages that stay small in memory. A page is a photo's regions, or many of them."""
+    pages = list[list[Region]]()
+    for _, same_photo in groupby(regions, lambda region: id(region.photo)):
+        own = list(same_photo)
+        for start in range(0, len(own), REGIONS_AT_ONCE):
+            pages.append(own[start : start + REGIONS_AT_ONCE])
+            if sum(map(len, pages)) >= REGIONS_AT_ONCE:
+                yield pages
+                pages = []
+    yield pages
 
 
 class CompactReader:
@@ -29,74 +46,80 @@ class CompactReader:
         settings: CompactReaderSettings = PLAIN,
         on_gpu: bool = False,
     ) -> None:
-        self.predict, self.spec, self.settings, self.on_gpu = predict, spec, settings, on_gpu
+        self.predict, self.spec, self.on_gpu = predict, spec, on_gpu
         self.word_prior, self.effort = settings.word_prior, EFFORTS[settings.effort]
         self.scripts = scripts_in(spec.alphabet) | {"Symbols"}
+
+    @classmethod
+    def load(cls, settings: CompactReaderSettings, device: str) -> "CompactReader":
+        """PyTorch takes seconds to import, so ONNX weights do without it."""
+        spec = ReaderSpec.stored_in(path := locate(settings.weights))
+        if is_onnx(settings.weights):
+            from sightread.models.onnx_network import OnnxNetwork
+
+            return cls(OnnxNetwork(path), spec, settings)
+
+        from sightread.models.devices import choose_device, placed
+        from sightread.reading.ctc.network import load_network
+
+        network = placed(load_network(path), place := choose_device(device))
+        return cls(network.predict, spec, settings, place.type != "cpu")
 
     def reads(self, script: str) -> bool:
         return script in self.scripts
 
+    def crop(self, photo: Pixels, polygon: Points) -> Pixels:
+        return strip(photo, as_ribbon(polygon), self.spec)
+
     def read(self, regions: Sequence[Region]) -> list[Reading]:
-        readings = [self.conclude(look) for look in self.looks(regions)]
-        return (
-            rejoined(regions, readings, self._read_once, self.effort.unjoined)
-            if self.word_prior
-            else readings
-        )
-
-    def conclude(self, look: Look) -> Reading:
-        return look.reading(self.spec, self.spec.calibration)
-
-    def _read_once(self, regions: Sequence[Region]) -> list[Reading]:
-        looks = (
-            Look(region, views, rescore(views, self.spec, self.word_prior))
-            for region, views in zip(regions, self._views(regions, [USUAL]), strict=True)
-        )
-        return [look.reading(self.spec, self.spec.calibration) for look in looks]
+        return [self.reading(hypothesis) for hypothesis in self.hypotheses(regions)]
 
     def read_as_given(self, regions: Sequence[Region]) -> list[Reading]:
-        """One glance that trusts each ribbon's direction, with the network's own confidence."""
-        return [look.reading(self.spec, None) for look in self._glance(regions)]
-
-    def looks(self, regions: Sequence[Region]) -> Iterator[Look]:
-        for start in range(0, len(regions), REGIONS_AT_ONCE):
-            best = self._right_way_up(regions[start : start + REGIONS_AT_ONCE])
-            unsure = [index for index, look in enumerate(best) if look.doubtful(self.effort)]
-            again = self._views([best[index].region for index in unsure], self.effort.framings)
-            for index, more in zip(unsure, again, strict=True):
-                views = best[index].views + more
-                candidates = rescore(views, self.spec, self.word_prior)
-                best[index] = Look(best[index].region, views, candidates)
-            yield from best
-
-    def _right_way_up(self, regions: Sequence[Region]) -> list[Look]:
-        """Try the likeliest way up, then the others where in doubt."""
-        ways = [[Region(one.photo, way) for way in ways_to_read(one.ribbon)] for one in regions]
-        best = self._glance([first for first, *_ in ways])
-        doubts = [
-            (index, way)
-            for index, look in enumerate(best)
-            if not look.settled(self.effort)
-            for way in ways[index][1:]
-        ]
-        for (index, _), look in zip(doubts, self._glance([way for _, way in doubts]), strict=True):
-            if look.merit > best[index].merit:
-                best[index] = look
-        return best
-
-    def _glance(self, regions: Sequence[Region]) -> list[Look]:
         return [
-            Look(region, views, greedy_decode(views[0], self.spec))
-            for region, views in zip(regions, self._views(regions, [USUAL]), strict=True)
+            self.reading(Hypothesis(region, outputs, rescore(outputs, self.spec, self.word_prior)))
+            for region, outputs in zip(regions, self._outputs(regions, [USUAL]), strict=True)
         ]
 
-    def _views(
-        self, regions: Sequence[Region], framings: Sequence[CropVariant]
+    def read_greedily(self, regions: Sequence[Region]) -> list[Reading]:
+        """The network alone: one crop in the given direction, no prior and no calibration."""
+        return [hypothesis.reading(self.spec, None) for hypothesis in self._greedy(regions)]
+
+    def reading(self, hypothesis: Hypothesis) -> Reading:
+        return hypothesis.reading(self.spec, self.spec.calibration)
+
+    def hypotheses(self, regions: Sequence[Region]) -> Iterator[Hypothesis]:
+        """The best for each region, with the candidates that it leaves open."""
+        for pages in _in_groups(regions):
+            yield from self._rescored(orient(pages, self._greedy, self.effort.upright))
+
+    def _rescored(self, hypotheses: list[Hypothesis]) -> list[Hypothesis]:
+        """Doubtful words get more crops, a beam search and the word prior."""
+        doubtful = [
+            index
+            for index, one in enumerate(hypotheses)
+            if one.length and self.effort.hopeless <= one.probability < SURE
+        ]
+        again = self._outputs([hypotheses[at].region for at in doubtful], self.effort.variants)
+        for index, more in zip(doubtful, again, strict=True):
+            outputs = hypotheses[index].outputs + more
+            candidates = rescore(outputs, self.spec, self.word_prior)
+            hypotheses[index] = Hypothesis(hypotheses[index].region, outputs, candidates)
+        return hypotheses
+
+    def _greedy(self, regions: Sequence[Region]) -> list[Hypothesis]:
+        return [
+            Hypothesis(region, outputs, greedy_decode(outputs[0], self.spec))
+            for region, outputs in zip(regions, self._outputs(regions, [USUAL]), strict=True)
+        ]
+
+    def _outputs(
+        self, regions: Sequence[Region], variants: Sequence[CropVariant]
     ) -> list[list[Array]]:
-        views = self._predict(
-            [strip(one.photo, one.ribbon, self.spec, way) for one in regions for way in framings]
+        """The network's output for each variant of each region."""
+        outputs = self._predict(
+            [strip(one.photo, one.ribbon, self.spec, way) for one in regions for way in variants]
         )
-        return [views[at : at + len(framings)] for at in range(0, len(views), len(framings))]
+        return [outputs[at : at + len(variants)] for at in range(0, len(outputs), len(variants))]
 
     def _predict(self, strips: Sequence[Pixels]) -> list[Array]:
         by_width = defaultdict(list)

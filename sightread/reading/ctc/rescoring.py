@@ -1,4 +1,4 @@
-"""From the compact reader's views of one word to the texts that it could be, and how surely."""
+"""Rank the texts that one word could be, by the network's outputs and the word prior."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -33,8 +33,8 @@ class Candidates:
         return Candidates([self.spellings[at] for at in order], self.seen[order], scores[order])
 
     @property
-    def signs(self) -> list[float]:
-        """What a calibration weighs. Spellings that differ only in case support each other."""
+    def features(self) -> list[float]:
+        """The inputs of the calibration. Spellings that differ only in case support each other."""
         best = self.spellings[0].upper()
         alike = np.array([spelling.upper() == best for spelling in self.spellings])
         shares, seen = np.exp(self.scores - self.scores[0]), float(self.seen[alike].sum())
@@ -45,32 +45,32 @@ class Candidates:
     def confidence(self, calibration: Sequence[float] | None) -> float:
         if calibration is None:
             return min(float(self.seen[0]), 1)
-        return float(1 / (1 + np.exp(-np.dot(calibration, self.signs))))
+        return float(1 / (1 + np.exp(-np.dot(calibration, self.features))))
 
 
-def _seen(views: Sequence[Array], spellings: list[str], spec: ReaderSpec) -> Array:
+def _seen(outputs: Sequence[Array], spellings: list[str], spec: ReaderSpec) -> Array:
     classes = [spec.encode(spelling) for spelling in spellings]
-    return np.mean([text_probabilities(view, classes) for view in views], axis=0)
+    return np.mean([text_probabilities(output, classes) for output in outputs], axis=0)
 
 
-def greedy_decode(view: Array, spec: ReaderSpec) -> Candidates:
+def greedy_decode(output: Array, spec: ReaderSpec) -> Candidates:
     """The best path alone."""
-    spellings = [spec.decode(best_path(view))]
-    return Candidates(spellings, _seen([view], spellings, spec), np.zeros(1))
+    spellings = [spec.decode(best_path(output))]
+    return Candidates(spellings, _seen([output], spellings, spec), np.zeros(1))
 
 
 def rescore(
-    views: Sequence[Array], spec: ReaderSpec, prior_weight: float, offered: Iterable[str] = ()
+    outputs: Sequence[Array], spec: ReaderSpec, prior_weight: float, offered: Iterable[str] = ()
 ) -> Candidates:
-    """Each view's likeliest spellings, the common words near them, and any that are `offered`."""
-    prior, beams = latin_prior(), [list(map(spec.decode, likeliest(view))) for view in views]
+    """Rank each output's likeliest spellings, the common words near them, and any `offered`."""
+    prior, beams = latin_prior(), [list(map(spec.decode, likeliest(output))) for output in outputs]
     firsts = dict.fromkeys(beam[0] for beam in beams if prior_weight)
     near = [other for first in firsts for other in prior.neighbours(first)]
     every = dict.fromkeys([*(one for beam in beams for one in beam), *near, *offered])
     spellings = [one for one in every if one.strip() and set(one).issubset(spec.alphabet)]
     if not spellings:
-        return greedy_decode(views[0], spec)
+        return greedy_decode(outputs[0], spec)
     texts = [spelling.removeprefix(STACKED) for spelling in spellings]
     expected = np.array([prior.log_probability(one) + LETTER_CREDIT * len(one) for one in texts])
-    seen = _seen(views, spellings, spec)
+    seen = _seen(outputs, spellings, spec)
     return Candidates(spellings, seen, np.log(seen + 1e-300)).rescored(prior_weight * expected)

@@ -1,9 +1,11 @@
-"""What travels with the compact reader's weights."""
+"""The compact reader's architecture, alphabet and preprocessing, which its weights file stores."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Literal
 
 from sightread.core.settings import Settings
+from sightread.models.weight_files import read_description
 from sightread.text.alphabets import LATIN
 
 BLANK = 0
@@ -21,8 +23,12 @@ class ReaderSpec(Settings):
     strip_widths: tuple[int, ...] = (64, 96, 128, 192, 288, 448)
     margin_along: float = 0.2  # around the ribbon, in text heights
     margin_across: float = 0.06
-    # Logistic weights on `Candidates.signs`. Without them, confidence is the network's own.
+    # Logistic weights on `Candidates.features`. Without them, confidence is the network's own.
     calibration: tuple[float, ...] | None = None
+
+    @classmethod
+    def stored_in(cls, weights: Path) -> "ReaderSpec":
+        return read_description(weights, cls.model_validate, "reader")
 
     def strip_width(self, aspect: float) -> int:
         """Strips are stretched to one of a few widths and never padded, whatever the batch."""

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from sightread.config.schema import VlmSettings
 from sightread.core.arrays import Array, Pixels, Points
 from sightread.geometry.fitting import as_ribbon
 from sightread.geometry.ribbons import extent, pad, straighten
+from sightread.reading.vlm.settings import VlmSettings
 
 STRIP_HEIGHT = 0.14  # of the canvas, at most: enlarged further, blurred text reads worse
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from sightread.config.schema import VlmSettings
 from sightread.core.arrays import Pixels
+from sightread.reading.vlm.settings import VlmSettings
 
 
 class Tokens(NamedTuple):
@@ -34,7 +34,7 @@ class Chat:
         self.ends: list[int] = ends if isinstance(ends, list) else [ends]
 
     def inputs(self, pictures: Sequence[Pixels | Tensor]) -> Any:
-        """From arrays, or from 3 × H × W tensors."""
+        """The model's inputs for pictures, which are arrays or 3 × H × W tensors."""
         images = [
             [one if isinstance(one, Tensor) else torch.tensor(one).permute(2, 0, 1)]
             for one in pictures
@@ -55,7 +55,7 @@ class Chat:
         return next((index for index, token in enumerate(tokens) if token in self.ends), None)
 
     def text(self, tokens: Tokens) -> tuple[str, float]:
-        """With its probability. An answer that does not end is empty."""
+        """The answer's text and its probability. An answer that does not end is empty."""
         length = self.length(tokens.numbers) or 0
         text = self.processor.tokenizer.decode(tokens.numbers[:length], skip_special_tokens=True)
         # Whether to end with a full stop is a doubt about manners, not about the text.

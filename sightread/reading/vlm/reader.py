@@ -8,19 +8,18 @@ from peft import PeftModel
 from transformers import AutoModelForImageTextToText, AutoProcessor
 from transformers.utils import logging as transformers_logging
 
-from sightread.config.models import adapter_folder
-from sightread.config.schema import VlmReaderSettings, VlmSettings
-from sightread.core.arrays import Array, Pixels
+from sightread.core.arrays import Array, Pixels, Points
 from sightread.errors import SightreadError, first_line
 from sightread.geometry.ribbons import extent
-from sightread.models.devices import has_bfloat16, with_quick_products
-from sightread.models.hub import model_folder
+from sightread.models.devices import choose_device, has_bfloat16, with_quick_products
+from sightread.models.hub import adapter_folder, model_folder
 from sightread.reading.base import Reading, Region
 from sightread.reading.vlm.answers import extract_text
 from sightread.reading.vlm.canvas import canvas_for
 from sightread.reading.vlm.chat import Chat
 from sightread.reading.vlm.fast_decoding.greedy import FastDecoder, is_supported
 from sightread.reading.vlm.generation import StockDecoder
+from sightread.reading.vlm.settings import VlmSettings
 
 MOST_TOKENS = {"word": 24, "line": 64}
 
@@ -64,10 +63,16 @@ def load_adapter(model: Any, name: str, trainable: bool = False) -> Any:
 
 class VlmReader:
     def __init__(
-        self, model: Any, processor: Any, settings: VlmSettings, granularity: str, compiled: bool
+        self,
+        model: Any,
+        processor: Any,
+        settings: VlmSettings,
+        granularity: str,
+        compiled: bool,
+        batch_size: int,
     ) -> None:
         self.settings, self.granularity = settings, granularity
-        self.batch_size = settings.batch_size if isinstance(settings, VlmReaderSettings) else 1
+        self.batch_size = batch_size or 1
         self.chat = Chat(model, processor, settings)
         self.stock = StockDecoder(model, self.chat)
         self.answers = (
@@ -76,16 +81,30 @@ class VlmReader:
 
     @classmethod
     def load(
-        cls, settings: VlmSettings, granularity: str, device: torch.device, compiled: bool = False
+        cls,
+        settings: VlmSettings,
+        granularity: str,
+        device: str,
+        compiled: bool = False,
+        batch_size: int = 0,
     ) -> "VlmReader":
-        model, processor = load_vlm(settings.model, device, isinstance(settings, VlmReaderSettings))
+        """Without a `batch_size` it sees one crop at a time, and may use bfloat16 on a CPU."""
+        model, processor = load_vlm(settings.model, choose_device(device), bool(batch_size))
         if settings.adapter:
             model = load_adapter(model, settings.adapter).merge_and_unload()
-        return cls(with_quick_products(model), processor, settings, granularity, compiled)
+        return cls(
+            with_quick_products(model), processor, settings, granularity, compiled, batch_size
+        )
 
     def reads(self, script: str) -> bool:
-        """Only its answer can tell."""
+        """Any script is worth a try, since only the answer can tell."""
         return True
+
+    def crop(self, photo: Pixels, polygon: Points) -> Pixels:
+        return canvas_for(photo, polygon, self.settings)
+
+    def read_as_given(self, regions: Sequence[Region]) -> list[Reading]:
+        return self.read(regions)
 
     def read(self, regions: Sequence[Region]) -> list[Reading]:
         readings = []
@@ -93,8 +112,7 @@ class VlmReader:
             batch = regions[start : start + self.batch_size]
             outlines = [one.ribbon if one.contour is None else one.contour for one in batch]
             canvases = [
-                canvas_for(one.photo, outline, self.settings)
-                for one, outline in zip(batch, outlines, strict=True)
+                self.crop(one.photo, outline) for one, outline in zip(batch, outlines, strict=True)
             ]
             for region, (answer, confidence) in zip(batch, self.answer(canvases), strict=True):
                 sides = extent(region.ribbon)

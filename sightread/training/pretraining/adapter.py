@@ -22,7 +22,7 @@ def _doubted(
         some = [word for word in islice(words, 64) if word.text and STACKED not in word.text]
         regions = [Region(word.photo, loosened(word.ribbon, rng, 0.7)) for word in some]
         with task.mixed_precision():
-            readings = reader.read_as_given(regions)
+            readings = reader.read_greedily(regions)
         for word, region, reading in zip(some, regions, readings, strict=True):
             if DOUBTED[0] < reading.confidence < DOUBTED[1]:
                 yield picture_of(word.photo, region.ribbon, task.lora.settings), word.text

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from torch.utils.data import IterableDataset
 
 from sightread.config.loading import INLETS_FILE
-from sightread.config.models import detector_weights
 from sightread.config.schema import Config
 from sightread.config.training import DetectorSchedule
 from sightread.core.rng import Rng
@@ -92,7 +91,7 @@ class WidenedTask(DetectorTask):
     ) -> None:
         blank = config.replace(detector=config.detector.replace(weights=None))
         super().__init__(views, blank, schedule, process_group)
-        trained = load_file(detector_weights(config))
+        trained = load_file(config.detector.weight_files()[0])
         self.new = self.head.load_state_dict(trained, strict=False).missing_keys
         for name, weight in self.head.named_parameters():
             weight.requires_grad_(name in self.new)

@@ -7,7 +7,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 from sightread.detection.networks.student.network import Convolution, Student
-from sightread.detection.settings import DetectorSpec
+from sightread.detection.settings import DetectorSettings
 from sightread.models.hub import model_folder
 
 RESNET = "timm/resnet18.a1_in1k"
@@ -27,7 +27,7 @@ def _counterparts(student: Student) -> Iterator[tuple[nn.Module, str, str]]:
 
 
 @torch.no_grad()
-def new_student(spec: DetectorSpec) -> Student:
+def new_student(spec: DetectorSettings) -> Student:
     """With batch norms, and with ImageNet's weights in its trunk."""
     student = Student(spec.widths, spec.kernels)
     for layer in list(student.modules()):

@@ -17,7 +17,6 @@ from sightread.encoders.ensemble import as_batch
 from sightread.evaluation.scores import same_text
 from sightread.models.devices import placed
 from sightread.models.tensors import weights_file
-from sightread.models.weight_files import read_spec
 from sightread.reading.base import Region
 from sightread.reading.ctc.network import ReaderNetwork, load_network
 from sightread.reading.ctc.reader import CompactReader
@@ -34,7 +33,7 @@ OUTLET_RATE = 10  # times the learning rate: a new character's weights start fro
 
 def with_characters(weights: Path, words: Sequence[Word]) -> tuple[ReaderNetwork, ReaderSpec]:
     """The reader with a class for every character of the words. It reads the old ones as before."""
-    old = read_spec(weights, ReaderSpec)
+    old = ReaderSpec.stored_in(weights)
     new = sorted({character for word in words for character in word.text} - set(old.alphabet))
     # The calibration will not fit the weights that training makes.
     spec = old.replace(alphabet=old.alphabet + "".join(new), calibration=None)
@@ -119,7 +118,7 @@ class CompactReaderTask(Task[tuple[Pixels, str]]):
         reader, right = CompactReader(self.network.eval().predict, self.spec), 0
         for start in range(0, len(own), 512):
             words = own[start : start + 512]
-            readings = reader.read_as_given([Region(word.photo, word.ribbon) for word in words])
+            readings = reader.read_greedily([Region(word.photo, word.ribbon) for word in words])
             right += sum(
                 same_text(word.text.removeprefix(STACKED), reading.text)
                 for word, reading in zip(words, readings, strict=True)

@@ -8,10 +8,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sightread.config.loading import DETECTOR_FILE
-from sightread.config.models import head_files
 from sightread.config.schema import Config
 from sightread.config.training import DetectorSchedule
 from sightread.datasets.scenes import Label
+from sightread.detection.networks.head_settings import HeadSettings
 from sightread.detection.networks.heads import load_head, probabilities
 from sightread.detection.postprocessing import decode
 from sightread.detection.settings import OUTPUT_STRIDE
@@ -76,15 +76,18 @@ class DetectorTask(Task[View]):
         head: nn.Module | None = None,
     ) -> None:
         super().__init__(config, schedule, process_group)
-        self.views, self.spec = views, config.detector.spec
+        self.views, self.spec = views, config.detector
         self.encoders = (
             Ensemble(self.spec.frozen, process_group.device, self.precision)
             if isinstance(views, LiveViews)
             else None
         )
         torch.manual_seed(config.training.seed)
-        files = head_files(config) if config.detector.weights else []
-        self.head = placed(head or load_head(self.spec, *files), process_group.device)
+        files = config.detector.weight_files() if config.detector.weights else []
+        if head is None:
+            assert isinstance(self.spec, HeadSettings)
+            head = load_head(self.spec, *files)
+        self.head = placed(head, process_group.device)
         self.head.train()
         self.depths = torch.tensor(
             kernel_depths(self.spec.kernels, self.spec.smallest_ratio), device=process_group.device

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sightread.config.schema import Config, VlmReaderSettings, VlmSettings
+from sightread.config.schema import Config
 from sightread.config.training import Phase
 from sightread.core.arrays import Points
 from sightread.core.rng import Rng
@@ -20,6 +20,7 @@ from sightread.datasets.scenes import Label
 from sightread.detection.postprocessing import decode
 from sightread.evaluation.matching import match
 from sightread.reading.vlm.canvas import canvas_transform
+from sightread.reading.vlm.settings import VlmReaderSettings, VlmSettings
 from sightread.training.engines import DataParallel, Engine
 from sightread.training.lora import Lora
 from sightread.training.process_group import ProcessGroup

@@ -8,13 +8,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sightread.config.loading import ONNX_READER_FILE, STUDENT_FILE
-from sightread.config.models import is_onnx
-from sightread.config.schema import CompactReaderSettings, Config, DetectorSettings
+from sightread.config.schema import Config
 from sightread.datasets.scenes import Scene
+from sightread.detection.networks.head_settings import HeadSettings
 from sightread.detection.networks.student.network import Student, folded
+from sightread.detection.networks.student.settings import StudentSettings
 from sightread.detection.networks.torch_network import TorchNetwork
-from sightread.detection.settings import DetectorSpec
-from sightread.models.weight_files import locate
+from sightread.detection.settings import DetectorSettings
+from sightread.models.weight_files import is_onnx, locate
+from sightread.reading.ctc.settings import CompactReaderSettings
 from sightread.training.process_group import ProcessGroup
 from sightread.training.quantising import reader_file, restored, student_file
 from sightread.training.strips import real_words
@@ -27,10 +29,10 @@ SHIPPED = "detector-student"
 CALIBRATION_VIEWS = 24
 
 
-def student_spec(teacher: DetectorSpec) -> DetectorSettings:
+def student_spec(teacher: DetectorSettings) -> StudentSettings:
     """It sees photos as its teacher does, and finds the same kind of instance."""
     kept = teacher.model_dump(include={"granularity", "kernels", "size", "megapixels", "max_zoom"})
-    return DetectorSettings(network="student", widths=WIDTHS, weights=None, **kept)
+    return StudentSettings(widths=WIDTHS, **kept)
 
 
 class StudentTask(DetectorTask):
@@ -47,9 +49,8 @@ class StudentTask(DetectorTask):
         own = config.replace(detector=student_spec(config.detector), placement={})
         student = student or restored(Student(WIDTHS, own.detector.kernels), locate(SHIPPED))
         super().__init__(views, own, config.training.student, process_group, student)
-        self.teacher = TorchNetwork(
-            config.replace(precision=self.precision), str(process_group.device)
-        )
+        assert isinstance(config.detector, HeadSettings)
+        self.teacher = TorchNetwork(config.detector, str(process_group.device), self.precision)
         self.taught = config.training.student.taught
 
     def loss_on(self, maps: Sequence[Tensor], targets: Tensor) -> Tensor:

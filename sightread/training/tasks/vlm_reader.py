@@ -7,11 +7,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from sightread.config.schema import Config, VlmSettings
+from sightread.config.schema import Config
 from sightread.config.training import LoraSchedule
 from sightread.core.arrays import Pixels, Points
 from sightread.datasets.labelled import LabelledPhoto
 from sightread.reading.vlm.canvas import canvas_for
+from sightread.reading.vlm.settings import VlmSettings
 from sightread.training.engines import DataParallel, Engine
 from sightread.training.lora import Lora
 from sightread.training.process_group import ProcessGroup

@@ -1,7 +1,8 @@
 """The trained head: frozen feature maps in, kernel logits out.
 
-Features climb from stride 4 to the coarsest level, taking in each frozen map on the way, and come
-back down with channel attention at every merge. Norms are per pixel, so no photo affects another.
+A bottom-up path runs from stride 4 to the coarsest level, adding each frozen map through its own
+projection, an inlet. An FPN's top-down path follows, with channel attention at every merge. Norms
+are per pixel, so no photo affects another.
 """
 
 import math

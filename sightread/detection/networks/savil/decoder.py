@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sightread.detection.settings import DecoderSpec
+from sightread.detection.networks.savil.settings import DecoderSettings
 
 
 def sinusoids(length: int, width: int, device: torch.device) -> Tensor:
@@ -41,15 +41,15 @@ class Attention(nn.Module):
 
 
 class Layer(nn.Module):
-    def __init__(self, width: int, spec: DecoderSpec) -> None:
+    def __init__(self, width: int, settings: DecoderSettings) -> None:
         super().__init__()
-        self.among_cells = Attention(width, spec.heads)
-        self.to_words = Attention(width, spec.heads) if spec.text_input else None
+        self.among_cells = Attention(width, settings.heads)
+        self.to_words = Attention(width, settings.heads) if settings.text_input else None
         self.feedforward = nn.Sequential(
             nn.LayerNorm(width),
-            nn.Linear(width, spec.feedforward),
+            nn.Linear(width, settings.feedforward),
             nn.GELU(),
-            nn.Linear(spec.feedforward, width),
+            nn.Linear(settings.feedforward, width),
         )
 
     def forward(self, cells: Tensor, places: Tensor, words: tuple[Tensor, Tensor] | None) -> Tensor:
@@ -63,11 +63,11 @@ class Layer(nn.Module):
 class CrossModalDecoder(nn.Module):
     """A map larger than the window is cut into equal ones, so time grows with the photo's area."""
 
-    def __init__(self, width: int, text_width: int, spec: DecoderSpec) -> None:
+    def __init__(self, width: int, text_width: int, settings: DecoderSettings) -> None:
         super().__init__()
-        self.window = spec.window
-        self.hear = nn.Linear(text_width, width) if spec.text_input else None
-        self.layers = nn.ModuleList(Layer(width, spec) for _ in range(spec.layers))
+        self.window = settings.window
+        self.hear = nn.Linear(text_width, width) if settings.text_input else None
+        self.layers = nn.ModuleList(Layer(width, settings) for _ in range(settings.layers))
 
     def forward(self, features: Tensor, tokens: Tensor, present: Tensor) -> Tensor:
         """B × C × h × w, with the prompts' P × L × C' tokens and where those are not padding."""

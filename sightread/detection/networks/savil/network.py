@@ -15,33 +15,33 @@ from sightread.detection.networks.savil.prompts import (
     ANY_TEXT,
     encode_prompts,
     names_a_script,
+    text_widths,
     wordings_of,
 )
-from sightread.detection.settings import DetectorSpec
+from sightread.detection.networks.savil.settings import SavilSettings
 from sightread.encoders.base import Level
 
 SHARED = 64  # the width of the space in which pixels and prompts meet
 # CLIP puts all these prompts close together. What sets one apart from the plain request for text
 # is scaled to about the size of other features.
 CONTRAST = 64
-DRAWN = 3  # prompts that the decoder hears in a training step
+DRAWN = 3  # prompts that the decoder attends to in a training step
 
 
 class Projectors(nn.Module):
-    def __init__(self, spec: DetectorSpec, text_width: int) -> None:
+    def __init__(self, settings: SavilSettings, text_width: int) -> None:
         super().__init__()
-        assert spec.decoder
-        fine, coarse = spec.widths[0], spec.widths[-1]
+        fine, coarse = settings.widths[0], settings.widths[-1]
         self.image = nn.Sequential(LayerNorm2d(coarse), nn.Conv2d(coarse, SHARED, 1))
         self.detail = None
-        if spec.decoder.detail:
-            self.merges = nn.ModuleList(Merge(*spec.widths[at : at + 2]) for at in (0, 1))
+        if settings.decoder.detail:
+            self.merges = nn.ModuleList(Merge(*settings.widths[at : at + 2]) for at in (0, 1))
             self.detail = nn.Sequential(LayerNorm2d(fine), nn.GELU())
         self.repeat = SUBPIXELS if self.detail else 1
         self.text = nn.Linear(text_width, SHARED)
         # Each kernel's vector is for the upsampled features, any finer ones, and a bias.
         self.sizes = [SHARED, fine * bool(self.detail), 1]
-        self.outlet = nn.Linear(SHARED, spec.kernels * self.repeat**2 * sum(self.sizes))
+        self.outlet = nn.Linear(SHARED, settings.kernels * self.repeat**2 * sum(self.sizes))
         nn.init.zeros_(self.outlet.weight)
         self.offset = nn.Parameter(torch.tensor(-1.0))
 
@@ -69,49 +69,49 @@ class Projectors(nn.Module):
 
 
 class Savil(nn.Module):
-    """Its kernels cover all text. A further map says which of it the prompts ask for."""
+    """Predicts kernels for all text, a map of what the prompts ask for, and a map a script."""
 
     tokens: Tensor
     present: Tensor
     sentences: Tensor
 
-    def __init__(self, levels: Sequence[Level], spec: DetectorSpec) -> None:
+    def __init__(self, levels: Sequence[Level], settings: SavilSettings) -> None:
         super().__init__()
-        assert spec.decoder
-        self.spec, self.rehearsed = spec, False
-        self._encode()
-        self.afpn = Afpn(levels, spec.widths)
-        self.decoder = CrossModalDecoder(spec.widths[-1], self.tokens.shape[2], spec.decoder)
-        self.projectors = Projectors(spec, self.sentences.shape[1])
-        self.train(False)
+        (clip,) = settings.encoders.values()
+        self.settings, self.clip = settings, str(clip.model)
+        self.encoded = self.all_wordings = False
+        token_width, sentence_width = text_widths(self.clip)
+        self.afpn = Afpn(levels, settings.widths)
+        self.decoder = CrossModalDecoder(settings.widths[-1], token_width, settings.decoder)
+        self.projectors = Projectors(settings, sentence_width)
 
     def _encode(self) -> None:
-        """Once: the user's prompts, those for any text, then those of each script in turn."""
-        own, scripts = self.spec.prompts or (), self.spec.scripts
+        """Encode the user's prompts, those for any text, then those of each script in turn."""
+        own, scripts = self.settings.prompts, self.settings.scripts
         plain = [one for one in own if not names_a_script(one, scripts)]
-        general = [*ANY_TEXT, *plain] if self.rehearsed else ANY_TEXT[:1]
+        general = [*ANY_TEXT, *plain] if self.all_wordings else ANY_TEXT[:1]
         named = [
             one
             for script in scripts
-            for one in wordings_of(script)[: None if self.rehearsed else 1]
+            for one in wordings_of(script)[: None if self.all_wordings else 1]
         ]
         self.counts = len(own), len(general), len(named) // len(scripts)
-        (clip,) = self.spec.encoders.values()
-        tokens, present, sentences = encode_prompts(str(clip.model), [*own, *general, *named])
+        tokens, present, sentences = encode_prompts(self.clip, [*own, *general, *named])
         sentences = (sentences - sentences[len(own)]) * CONTRAST
         device = next(self.parameters(), tokens).device
         for name, value in (("tokens", tokens), ("present", present), ("sentences", sentences)):
             self.register_buffer(name, value.to(device), persistent=False)
 
     def train(self, mode: bool = True) -> Self:
-        if mode and not self.rehearsed:  # only training needs the other wordings
-            self.rehearsed = True
+        """The first call, or `eval`, encodes the prompts. Only training needs all wordings."""
+        if not self.encoded or (mode and not self.all_wordings):
+            self.encoded, self.all_wordings = True, mode
             self._encode()
         return super().train(mode)
 
     def _choose(self) -> tuple[Tensor, Tensor, Tensor]:
-        """The prompts that the decoder hears, those that select text, and one for each script."""
-        (own, general, wordings), scripts = self.counts, len(self.spec.scripts)
+        """Prompts for the decoder to attend to, to select text, and to name each script."""
+        (own, general, wordings), scripts = self.counts, len(self.settings.scripts)
         named = own + general + wordings * torch.arange(scripts)
         if not self.training:
             return torch.arange(own), torch.arange(own), named

@@ -1,4 +1,4 @@
-"""What SAViL-Det is asked, and the frozen CLIP text encoder that hears it."""
+"""SAViL-Det's prompts, and the frozen CLIP text tower that encodes them."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -46,7 +46,7 @@ NAMES = {
 
 
 def wordings_of(script: str) -> list[str]:
-    """Equally many for every script."""
+    """The prompts that ask for a script. Every script has equally many."""
     names = NAMES.get(script, (script, script))
     return [wording.format(name) for name in names for wording in WORDINGS]
 
@@ -62,10 +62,19 @@ class Encoded(NamedTuple):
     sentences: Tensor  # P × C', each of length 1
 
 
+def _architecture(model: str) -> Any:
+    return description(model_folder(model), "open_clip_config.json")["model_cfg"]
+
+
+def text_widths(model: str) -> tuple[int, int]:
+    """The channels of a token's features and of a sentence's."""
+    described = _architecture(model)
+    return described["text_cfg"]["width"], described["embed_dim"]
+
+
 @torch.no_grad()
 def encode_prompts(model: str, prompts: Sequence[str]) -> Encoded:
-    folder = model_folder(model)
-    described = description(folder, "open_clip_config.json")["model_cfg"]
+    folder, described = model_folder(model), _architecture(model)
     most = described["text_cfg"]["context_length"]
     numbers = SimpleTokenizer(context_length=most + 1)(list(prompts))
     lengths = numbers.argmax(1) + 1  # the end mark has the highest number

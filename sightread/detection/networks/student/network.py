@@ -13,7 +13,9 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 from sightread.detection.networks.fusion.network import subpixel_outlet
 
-TRUNK = (64, 128, 256)  # channels at strides 4, 8 and 16
+# Weight files name the layers `summit` (the level at stride 32), `rises` (the top-down path),
+# `side` (a lateral connection) and `outlet` (the output layer).
+BACKBONE = (64, 128, 256)  # channels at strides 4, 8 and 16
 
 
 class Convolution(nn.Sequential):
@@ -36,22 +38,24 @@ class Block(nn.Module):
 
 
 class TopDown(nn.Module):
-    def __init__(self, trunk: int, fine: int, coarse: int) -> None:
+    """One step of an FPN's top-down path: a lateral connection, plus the upsampled level above."""
+
+    def __init__(self, backbone: int, fine: int, coarse: int) -> None:
         super().__init__()
-        self.side, self.narrow = Convolution(trunk, fine, 1), Convolution(coarse, fine, 1)
+        self.side, self.narrow = Convolution(backbone, fine, 1), Convolution(coarse, fine, 1)
         self.mix = Convolution(fine, fine)
 
-    def forward(self, trunk: Tensor, coarse: Tensor) -> Tensor:
-        summed = self.side(trunk) + functional.interpolate(self.narrow(coarse), scale_factor=2)
+    def forward(self, backbone: Tensor, coarse: Tensor) -> Tensor:
+        summed = self.side(backbone) + functional.interpolate(self.narrow(coarse), scale_factor=2)
         mixed: Tensor = self.mix(summed.relu())
         return mixed.relu()
 
 
 class Student(nn.Module):
     def __init__(self, widths: Sequence[int], kernels: int) -> None:
-        """`widths` are the channels on the way back, at strides 4, 8, 16 and 32."""
+        """`widths` are the channels of the top-down path, at strides 4, 8, 16 and 32."""
         super().__init__()
-        small, middle, large = TRUNK
+        small, middle, large = BACKBONE
         self.stem = Convolution(3, small, 7, 2)
         self.stages = nn.ModuleList(
             [
@@ -62,18 +66,19 @@ class Student(nn.Module):
         )
         self.summit = nn.Sequential(Block(large, widths[3]), Block(widths[3], widths[3]))
         self.rises = nn.ModuleList(
-            TopDown(trunk, *pair) for trunk, pair in zip(TRUNK, pairwise(widths), strict=True)
+            TopDown(backbone, *pair)
+            for backbone, pair in zip(BACKBONE, pairwise(widths), strict=True)
         )
         self.outlet = nn.Sequential(*subpixel_outlet(widths[0], kernels))
 
     def forward(self, maps: Sequence[Tensor]) -> Tensor:
-        """The one map is the photos, from 0 to 1. To B × kernels × H/2 × W/2 logits."""
+        """From the photos, as one B × 3 × H × W map from 0 to 1, to logits at stride 2."""
         levels = [functional.max_pool2d(self.stem(maps[0]).relu(), 3, 2, 1)]
         for stage in self.stages:
             levels.append(stage(levels[-1]))
         fused = self.summit(levels[-1])
-        for rise in list(self.rises)[::-1]:
-            fused = rise(levels.pop(), fused)
+        for step in list(self.rises)[::-1]:
+            fused = step(levels.pop(), fused)
         logits: Tensor = self.outlet(fused)
         return logits
 

@@ -1,4 +1,4 @@
-"""A student's network, on ONNX Runtime."""
+"""Runs a trained student on ONNX Runtime."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,10 +10,13 @@ from sightread.models.onnx_network import OnnxNetwork
 
 
 class OnnxStudent:
-    photos_at_once = 1
+    batch_size = 1
 
     def __init__(self, path: Path) -> None:
         self.network = OnnxNetwork(path)
 
-    def predict(self, views: Sequence[Pixels], features: Sequence[Features] = ()) -> Array:
-        return self.network(np.stack(views))
+    def predict(self, inputs: Sequence[Pixels], features: Sequence[Features] = ()) -> Array:
+        return self.network(np.stack(inputs))
+
+    def features(self, pixels: Pixels) -> Features:
+        return {}

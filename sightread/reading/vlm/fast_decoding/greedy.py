@@ -1,4 +1,4 @@
-"""The question is prepared once, and an answer that has ended leaves the batch."""
+"""Greedy decoding with a shared prefix cache. An answer that has ended leaves the batch."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
