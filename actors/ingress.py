@@ -10,7 +10,7 @@ import ray
 from fastapi import FastAPI
 from ray import serve
 
-from sightread.actors.replicas import Work
+from sightread.actors.replicas import StageRequest
 from sightread.config.schema import Config
 from sightread.records import Result
 from sightread.service.admission import TOKEN_VARIABLE, Queue
@@ -34,14 +34,14 @@ class Ingress:
 
         async def through(deployment: Any, earlier: object = None) -> Any:
             try:
-                done = await deployment.remote(Work(content, earlier))
+                reply = await deployment.remote(StageRequest(content, earlier))
             except (ray.exceptions.RayError, serve.exceptions.RayServeException) as error:
                 # Not tried again here: a photo that killed one replica would kill the next.
                 raise Unavailable("A model replica was lost, and is being replaced.") from error
-            if isinstance(done.value, Exception):
-                raise done.value
-            seconds.update(done.seconds)
-            return done.value
+            if isinstance(reply.value, Exception):
+                raise reply.value
+            seconds.update(reply.seconds)
+            return reply.value
 
         parts = await asyncio.gather(*map(through, self.encoders))
         detections = await through(

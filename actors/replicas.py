@@ -26,7 +26,7 @@ LoadStage = Callable[..., Stage[Any, Any]]
 
 
 @dataclass(frozen=True)
-class Work:
+class StageRequest:
     """One photo, and what the stage before made of it."""
 
     content: bytes
@@ -34,7 +34,7 @@ class Work:
 
 
 @dataclass(frozen=True)
-class Done:
+class StageReply:
     """A failure is a value, so that it touches no other photo of the batch."""
 
     value: Any
@@ -52,25 +52,25 @@ class Replica:
         self.stage.warm_up(WARM_UP_SIZE)
         self.batched.set_max_batch_size(batch)
 
-    async def __call__(self, work: Work) -> Done:
-        return await self.batched(work)
+    async def __call__(self, request: StageRequest) -> StageReply:
+        return await self.batched(request)
 
     # No waiting: what arrives while one batch runs makes the next.
     @serve.batch(max_batch_size=8, batch_wait_timeout_s=0)  # type: ignore[untyped-decorator]
-    async def batched(self, works: list[Work]) -> list[Done]:
-        return await asyncio.to_thread(isolating_faults, self._run, works, self._failure)
+    async def batched(self, requests: list[StageRequest]) -> list[StageReply]:
+        return await asyncio.to_thread(isolating_faults, self._run, requests, self._failure)
 
-    def _failure(self, work: Work, error: Exception) -> Done:
+    def _failure(self, request: StageRequest, error: Exception) -> StageReply:
         log.error("%s failed", self.stage.name, exc_info=error)
-        return Done(Unavailable(f"The {self.stage.name} stage failed: {first_line(error)}"))
+        return StageReply(Unavailable(f"The {self.stage.name} stage failed: {first_line(error)}"))
 
-    def _run(self, works: Sequence[Work]) -> list[Done]:
-        done, name, began = [], self.stage.name, time.perf_counter()
-        for batch in batches(((work, work.content) for work in works), self.limits):
+    def _run(self, requests: Sequence[StageRequest]) -> list[StageReply]:
+        replies, name, began = [], self.stage.name, time.perf_counter()
+        for batch in batches(((request, request.content) for request in requests), self.limits):
             decoded = time.perf_counter()
-            values = self.stage(batch.photos, [work.earlier for work in batch.keys])
+            values = self.stage(batch.photos, [request.earlier for request in batch.keys])
             ended = time.perf_counter()
             seconds = {f"{name} decode": decoded - began, name: ended - decoded}
-            done += [Done(value, seconds) for _, value in batch.merged(values)]
+            replies += [StageReply(value, seconds) for _, value in batch.merged(values)]
             began = ended
-        return done
+        return replies

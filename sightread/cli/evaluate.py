@@ -55,37 +55,41 @@ def evaluate(
     ] = None,
 ) -> None:
     """Score predictions against labels."""
-    from sightread.evaluation.contest import Contest
+    from sightread.evaluation.comparison import Comparison
     from sightread.evaluation.report import Report, check_target
     from sightread.evaluation.scores import Score
     from sightread.evaluation.tables import tables
-    from sightread.evaluation.tally import Tally
+    from sightread.evaluation.totals import Totals
     from sightread.evaluation.truth import Truth
 
     if report:
         check_target(report)
     with _notes_held():
         labels = Truth(truth, photos, need_text=protocol != Protocol.detection)
-        contest = Contest(labels, predictions, protocol.name if protocol else None, lexicon, lines)
-    tallies = {name: Tally(dict.fromkeys(contest.protocols, Score())) for name in contest.sets}
-    page = Report(contest) if report else None
-    for photo, attempts in contest.attempts():
-        for name, attempt in attempts.items():
-            tallies[name].add(attempt)
+        comparison = Comparison(
+            labels, predictions, protocol.name if protocol else None, lexicon, lines
+        )
+    totals = {
+        name: Totals(dict.fromkeys(comparison.protocols, Score())) for name in comparison.sets
+    }
+    page = Report(comparison) if report else None
+    for photo, by_set in comparison.photos():
+        for name, overlaps in by_set.items():
+            totals[name].add(overlaps)
         if page:
-            page.add(photo, attempts)
+            page.add(photo, by_set)
     if as_json:
-        figures = {name: tally.figures() for name, tally in tallies.items()}
+        figures = {name: one.figures() for name, one in totals.items()}
         print(json.dumps(figures if len(predictions) > 1 else figures[predictions[0]]))
     else:
-        _print(tables(tallies))
+        _print(tables(totals))
     if page and report:
-        page.write(report, tallies)
+        page.write(report, totals)
 
 
 @contextmanager
 def _notes_held() -> Iterator[None]:
-    """Notes on the inputs wait until all are read, so that a mistake in one is the only line."""
+    """Hold log messages back until the block ends well, so that an error is the only line."""
     log, held = logging.getLogger("sightread"), BufferingHandler(sys.maxsize)
     handlers, log.handlers = log.handlers, [held]
     try:

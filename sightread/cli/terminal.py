@@ -10,7 +10,7 @@ def printable(text: str) -> str:
 
 
 class StandardError(logging.Handler):
-    """Looks the stream up each time, since a progress bar replaces it."""
+    """Logs printable text to `sys.stderr`, looked up anew since a progress bar replaces it."""
 
     def emit(self, record: logging.LogRecord) -> None:
         print(printable(record.getMessage()), file=sys.stderr, flush=True)

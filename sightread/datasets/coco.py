@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from pydantic import AliasChoices, AliasPath, Field, field_validator
 
 from sightread.core.arrays import Array
+from sightread.datasets.entries import LabelEntry
 from sightread.datasets.json_fields import (
     Box,
     Fields,
@@ -22,7 +23,6 @@ from sightread.datasets.json_fields import (
     size_from,
 )
 from sightread.datasets.scenes import Label
-from sightread.datasets.sheets import Sheet
 from sightread.errors import UsageError
 
 FIRST_CODE, UNKNOWN, PADDING = 32, 95, 96
@@ -38,7 +38,7 @@ def bezier_basis(count: int) -> Array:
     return np.stack([math.comb(3, k) * t**k * (1 - t) ** (3 - k) for k in range(4)], axis=1)
 
 
-class Photo(Fields):
+class CocoImage(Fields):
     id: str
     file_name: PhotoName
     width: float | None = None
@@ -91,11 +91,11 @@ class Annotation(Fields):
 
 
 class Coco(Fields):
-    images: list[Photo]
+    images: list[CocoImage]
     annotations: list[Any]
 
 
-def parse_coco(document: Any, where: str) -> Iterator[Sheet]:
+def parse_coco(document: Any, where: str) -> Iterator[LabelEntry]:
     coco = checked(Coco, document, where)
     labels: dict[str, list[Label]] = {}
     for index, photo in enumerate(coco.images):
@@ -112,4 +112,4 @@ def parse_coco(document: Any, where: str) -> Iterator[Sheet]:
         labels[one.image_id].append(one.label(place))
     for index, photo in enumerate(coco.images):
         place, size = f"{where}, images[{index}]", size_from(photo.width, photo.height)
-        yield Sheet((photo.file_name,), labels[photo.id], place, "viewed", size)
+        yield LabelEntry((photo.file_name,), labels[photo.id], place, "viewed", size)

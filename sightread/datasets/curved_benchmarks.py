@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from sightread.datasets.entries import DONT_CARE, as_typed
 from sightread.datasets.scenes import Label
-from sightread.datasets.sheets import DONT_CARE, as_typed
 from sightread.errors import UsageError
 
 NUMBERS = r"\s*(?:-?\d+(?:\.\d*)?(?:[\s,]+|(?=\])))+"
@@ -17,7 +17,7 @@ TOTAL_TEXT_RECORD = re.compile(
 
 
 def parse_total_text(content: str, name: str) -> list[Label]:
-    """A record may wrap onto the next line."""
+    """Read a Total-Text file, in which a record may wrap onto the next line."""
     labels, position = [], len(content) - len(content.lstrip())
     while position < len(content):
         record = TOTAL_TEXT_RECORD.match(content, position)
@@ -35,7 +35,7 @@ def parse_total_text(content: str, name: str) -> list[Label]:
 
 
 def parse_ctw1500(content: bytes, name: str) -> list[Label] | None:
-    """None for XML of another kind."""
+    """Read a CTW1500 XML file. Returns None for XML of another kind."""
     try:
         root = ElementTree.fromstring(content.lstrip())
     except (ElementTree.ParseError, ValueError, LookupError) as error:

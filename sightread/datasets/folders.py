@@ -8,11 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from pathlib import Path, PurePosixPath
 
+from sightread.datasets.entries import DONT_CARE, LabelEntry
 from sightread.datasets.formats import LabelFile, parse_file
 from sightread.datasets.names import labelled_twice
 from sightread.datasets.names import photo_key as photo_key
 from sightread.datasets.scenes import Label
-from sightread.datasets.sheets import DONT_CARE, Sheet
 from sightread.errors import UsageError, first_line
 from sightread.storage.file_kinds import is_hidden
 from sightread.storage.files import Folder, StoredFile
@@ -56,7 +56,7 @@ def _contents(source: str | Path) -> Iterator[tuple[str, bytes, str]]:
 
 def read_files(source: str | Path, need_text: bool = True) -> LabelFile:
     """All of the source's labels, as if they were in one file."""
-    sheets, lists, others = list[Sheet](), dict[str, str](), list[str]()
+    entries, lists, others = list[LabelEntry](), dict[str, str](), list[str]()
     for name, content, where in _contents(source):
         if not (file := parse_file(name, content, where, need_text)):
             others += [] if name.startswith("_") else [name]
@@ -64,8 +64,8 @@ def read_files(source: str | Path, need_text: bool = True) -> LabelFile:
         # Lists side by side are a dataset's splits, and merging them would train on its test.
         if file.is_list and (first := lists.setdefault(posixpath.dirname(name), name)) != name:
             raise UsageError(f"{source} holds both {first} and {name}. Name the one file to read.")
-        sheets += file.sheets
-    if not sheets:
+        entries += file.entries
+    if not entries:
         seen = f" ({others[0]} is in none)" if others else ""
         raise UsageError(
             f"{source} holds no labels in a known format{seen}. "
@@ -74,14 +74,14 @@ def read_files(source: str | Path, need_text: bool = True) -> LabelFile:
     if others:
         log.info("Passed over files that are not labels: %d, such as %s.", len(others), others[0])
     if need_text:
-        _check_texts(sheets, source)
-    return LabelFile(sheets, is_list=bool(lists))
+        _check_texts(entries, source)
+    return LabelFile(entries, is_list=bool(lists))
 
 
-def _check_texts(sheets: list[Sheet], source: str | Path) -> None:
-    """Labels for detection alone have no text. Among others, one without is an oversight."""
-    blank = next((one for one in sheets if any(label.text == "" for label in one.labels)), None)
-    if blank and any(label.text for sheet in sheets for label in sheet.labels):
+def _check_texts(entries: list[LabelEntry], source: str | Path) -> None:
+    """Refuse a label with no text among labels that have one. Warn if none has."""
+    blank = next((one for one in entries if any(label.text == "" for label in one.labels)), None)
+    if blank and any(label.text for entry in entries for label in entry.labels):
         x, y = next(label.polygon[0] for label in blank.labels if label.text == "")
         raise UsageError(
             f"{blank.where}: the region at {x:.0f},{y:.0f} has no text. "
@@ -91,15 +91,15 @@ def _check_texts(sheets: list[Sheet], source: str | Path) -> None:
         log.warning("%s has no transcriptions, so only detection can be scored.", source)
 
 
-def by_key(named: Iterable[tuple[str, Sheet]]) -> dict[str, Sheet]:
-    sheets: dict[str, Sheet] = {}
-    for name, sheet in named:
-        if (first := sheets.setdefault(photo_key(name), sheet)) is not sheet:
-            raise labelled_twice(first, sheet)
-    return sheets
+def by_key(named: Iterable[tuple[str, LabelEntry]]) -> dict[str, LabelEntry]:
+    entries: dict[str, LabelEntry] = {}
+    for name, entry in named:
+        if (first := entries.setdefault(photo_key(name), entry)) is not entry:
+            raise labelled_twice(first, entry)
+    return entries
 
 
 def read_labels(source: str | Path, need_text: bool = True) -> dict[str, list[Label]]:
     """By `photo_key`, as the files state them. `read_truth` also turns them with their photos."""
-    sheets = by_key((sheet.names[0], sheet) for sheet in read_files(source, need_text).sheets)
-    return {key: sheet.as_stated() for key, sheet in sheets.items()}
+    entries = by_key((entry.names[0], entry) for entry in read_files(source, need_text).entries)
+    return {key: entry.as_stated() for key, entry in entries.items()}

@@ -9,12 +9,12 @@ from typing import Any
 
 from sightread.datasets.coco import parse_coco
 from sightread.datasets.curved_benchmarks import parse_ctw1500, parse_total_text
+from sightread.datasets.entries import LabelEntry
 from sightread.datasets.json_fields import load_json
 from sightread.datasets.labelme import parse_labelme
 from sightread.datasets.labelstudio import parse_labelstudio
 from sightread.datasets.names import PREFIX
 from sightread.datasets.polygon_files import parse_labels
-from sightread.datasets.sheets import Sheet
 from sightread.datasets.toolkits import PADDLE_START, parse_mmocr, parse_paddleocr
 from sightread.errors import UsageError
 from sightread.storage.text_files import decode_text
@@ -25,7 +25,7 @@ NOTES = re.compile(r"(readme(\.\w+)?|licen[cs]e|filestate|rec_gt|classes)\.txt",
 
 @dataclass(frozen=True)
 class LabelFile:
-    sheets: list[Sheet]
+    entries: list[LabelEntry]
     is_list: bool = False  # made to hold many photos
 
 
@@ -34,14 +34,14 @@ def parse_file(name: str, content: bytes, where: str, need_text: bool) -> LabelF
     path = PurePosixPath(name)
     if path.suffix.lower() == ".xml":
         labels = parse_ctw1500(content, where)
-        return None if labels is None else LabelFile([Sheet(_names(path), labels, where)])
+        return None if labels is None else LabelFile([LabelEntry(_names(path), labels, where)])
     text = decode_text(content, where)
     if path.suffix.lower() == ".json":
         return _from_json(load_json(text, where), path, where)
     if PADDLE_START.search(text) and not re.match(r"\s*([-\d.]+,){6}", text):
         return _listed(parse_paddleocr(text, where), path)
     if text.lstrip().startswith("x:"):
-        return LabelFile([Sheet(_names(path), parse_total_text(text, where), where)])
+        return LabelFile([LabelEntry(_names(path), parse_total_text(text, where), where)])
     try:
         icdar = path.name.startswith(("gt_", "res_"))
         labels = parse_labels(text, "icdar2015" if icdar else "polygons", where, need_text)
@@ -49,24 +49,24 @@ def parse_file(name: str, content: bytes, where: str, need_text: bool) -> LabelF
         if NOTES.fullmatch(path.name):
             return None
         raise
-    return LabelFile([Sheet(_names(path), labels, where)])
+    return LabelFile([LabelEntry(_names(path), labels, where)])
 
 
 def _names(path: PurePosixPath) -> tuple[str, ...]:
-    """`gt_a.txt` is for the photo `a`, or else for one that is itself called `gt_a`."""
+    """The photo names that a label file may stand for: `a`, then `gt_a`, for `gt_a.txt`."""
     stems = dict.fromkeys([PREFIX.sub("", path.stem), path.stem])
     return tuple(str(path.parent / stem) for stem in stems)
 
 
-def _listed(sheets: Iterable[Sheet], path: PurePosixPath) -> LabelFile:
-    """A list names its photos from where it lies, and with backslashes if made on Windows."""
+def _listed(entries: Iterable[LabelEntry], path: PurePosixPath) -> LabelFile:
+    """Resolve a list's photo names against its own folder, with forward slashes."""
     folder = posixpath.dirname(path)
 
-    def placed(sheet: Sheet) -> Sheet:
-        names = (posixpath.join(folder, name.replace("\\", "/")) for name in sheet.names)
-        return replace(sheet, names=tuple(names))
+    def placed(entry: LabelEntry) -> LabelEntry:
+        names = (posixpath.join(folder, name.replace("\\", "/")) for name in entry.names)
+        return replace(entry, names=tuple(names))
 
-    return LabelFile(list(map(placed, sheets)), is_list=True)
+    return LabelFile(list(map(placed, entries)), is_list=True)
 
 
 def _from_json(document: Any, path: PurePosixPath, where: str) -> LabelFile | None:

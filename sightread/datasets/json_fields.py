@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
+from sightread.datasets.entries import DONT_CARE, Size, as_typed
 from sightread.datasets.scenes import Label
-from sightread.datasets.sheets import DONT_CARE, Size, as_typed
 from sightread.errors import UsageError
 
 
@@ -25,7 +25,7 @@ PhotoName = Annotated[str, Field(min_length=1)]
 
 
 class Fields(BaseModel):
-    """Tools add fields of their own, which are passed over."""
+    """The base of the formats' JSON objects. Unknown fields are ignored."""
 
     model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
 
@@ -57,7 +57,7 @@ def checked(model: type[Model], value: Any, where: str) -> Model:
 
 
 def label_from(points: ArrayLike, text: str | None, ignored: bool = False) -> Label:
-    """With no text, the label's is empty: a region to find, with nothing to read."""
+    """Build a label. A missing text becomes the empty string: a region for detection only."""
     text = as_typed(text or "")
     polygon = np.array(points, float).reshape(-1, 2)
     return Label(polygon, None if ignored or text == DONT_CARE else text)

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from sightread.core.progress import progress_bar
+from sightread.datasets.entries import LabelEntry
 from sightread.datasets.folders import by_key, read_files
 from sightread.datasets.names import match_photos, photo_key
 from sightread.datasets.nearby import photos_near
 from sightread.datasets.scenes import Label, Scene
-from sightread.datasets.sheets import Sheet
 from sightread.errors import PhotoError, UsageError
 from sightread.imaging.limits import DEFAULT_LIMITS, Limits
 from sightread.imaging.loading import load_photo, read_file
@@ -29,13 +29,13 @@ MOST_HELD_OUT = 1000
 class LabelledPhoto:
     name: str
     file: StoredFile
-    sheet: Sheet
+    entry: LabelEntry
     limits: Limits = DEFAULT_LIMITS
 
     @property
     def labels(self) -> list[Label]:
-        """In their file's own frame. `load` gives them in the photo's."""
-        return self.sheet.labels
+        """The labels in their file's frame. `load` gives them in the viewed photo's."""
+        return self.entry.labels
 
     def load(self) -> Scene:
         """Photo and labels as a viewer shows them."""
@@ -44,32 +44,32 @@ class LabelledPhoto:
             photo = load_photo(content, self.limits)
         except PhotoError as error:
             raise UsageError(f"{self.file.path}: {error}. Mend or remove it.") from error
-        return Scene(photo, self.sheet.as_viewed(content, self.limits))
+        return Scene(photo, self.entry.as_viewed(content, self.limits))
 
 
 def open_dataset(location: str | Path, limits: Limits = DEFAULT_LIMITS) -> list[LabelledPhoto]:
-    """Every label needs its photo. A photo with no labels is never taken to have no text."""
+    """Pair labels with their photos. A photo with no labels is never taken to have no text."""
     labels = read_files(location)
-    files = photos_near(location, labels.sheets)
-    names = match_photos(labels.sheets, files)
-    if lone := [sheet for sheet, name in zip(labels.sheets, names, strict=True) if not name]:
+    files = photos_near(location, labels.entries)
+    names = match_photos(labels.entries, files)
+    if lone := [entry for entry, name in zip(labels.entries, names, strict=True) if not name]:
         raise UsageError(
             f"{lone[0].where}: {lone[0].names[0]} has no photo{_and_more(len(lone))}. "
             "Put the photos beside their labels, or in images/."
         )
-    sheets = dict(zip(names, labels.sheets, strict=True))
-    if spare := [name for name in files if name not in sheets]:
+    entries = dict(zip(names, labels.entries, strict=True))
+    if spare := [name for name in files if name not in entries]:
         # Lists and labelling tools leave photos out. A dataset of text files has one for each.
-        if not labels.is_list and all(sheet.frame == "stored" for sheet in labels.sheets):
+        if not labels.is_list and all(entry.frame == "stored" for entry in labels.entries):
             raise UsageError(
                 f"In {location}, {photo_key(spare[0])} has no label file "
                 f"(an empty one means no text){_and_more(len(spare))}."
             )
         log.warning("Photos with no labels, left out: %d, such as %s.", len(spare), spare[0])
     return [
-        LabelledPhoto(name, file, sheets[name], limits)
+        LabelledPhoto(name, file, entries[name], limits)
         for name, file in files.items()
-        if name in sheets
+        if name in entries
     ]
 
 
@@ -80,7 +80,7 @@ def _and_more(count: int) -> str:
 def read_scenes(location: str | Path) -> dict[str, Scene]:
     """A whole dataset, decoded, by `photo_key`."""
     photos = open_dataset(location)
-    keys = by_key((photo.name, photo.sheet) for photo in photos)
+    keys = by_key((photo.name, photo.entry) for photo in photos)
     with ThreadPoolExecutor() as threads:
         return dict(zip(keys, threads.map(LabelledPhoto.load, photos), strict=True))
 
@@ -103,7 +103,7 @@ def _check_photo(photo: LabelledPhoto) -> None:
 
 
 def check_dataset(photos: Sequence[LabelledPhoto]) -> None:
-    """Find now what would stop or spoil a run hours in."""
+    """Decode every photo and check its labels, so that a run fails at its start."""
     words = [label for photo in photos for label in photo.labels if label.text is not None]
     if len(photos) < 2 or not words:
         raise UsageError("Training needs at least two photos, and some legible text.")
@@ -128,7 +128,7 @@ def split(
 
 
 def digest(photos: Sequence[LabelledPhoto]) -> str:
-    """Changes when a photo is added, removed, renamed or relabelled, or its file changes size."""
+    """A hash of the photos' names, labels and file sizes."""
     hasher = hashlib.sha256()
     with ThreadPoolExecutor(16) as threads:
         sizes = list(threads.map(lambda photo: photo.file.size(), photos))

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from sightread.datasets.entries import LabelEntry
 from sightread.datasets.json_fields import (
     Fields,
     PointList,
@@ -14,7 +15,6 @@ from sightread.datasets.json_fields import (
     size_from,
 )
 from sightread.datasets.scenes import Label
-from sightread.datasets.sheets import Sheet
 
 Kind = Literal["polygon", "rectangle", "oriented_rectangle", "rotation", "quadrilateral"]
 
@@ -42,11 +42,11 @@ class LabelMe(Fields):
     imageHeight: float | None = None
 
 
-def parse_labelme(document: Any, name: str, where: str) -> Sheet:
+def parse_labelme(document: Any, name: str, where: str) -> LabelEntry:
     fields, own = checked(LabelMe, document, where), PurePosixPath(name).with_suffix("")
     # imagePath is often from another machine, so only its last part is trusted.
     stated = PureWindowsPath(fields.imagePath or "").name or own.name
-    return Sheet(
+    return LabelEntry(
         (str(own.parent / stated), str(own)),
         [shape.as_label() for shape in fields.shapes],
         where,

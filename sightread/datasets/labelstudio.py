@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import AliasChoices, Field
 
 from sightread.core.arrays import Points
+from sightread.datasets.entries import LabelEntry, Size
 from sightread.datasets.json_fields import (
     Fields,
     PointList,
@@ -21,7 +22,6 @@ from sightread.datasets.json_fields import (
     size_from,
 )
 from sightread.datasets.scenes import Label
-from sightread.datasets.sheets import Sheet, Size
 from sightread.errors import UsageError
 from sightread.storage.file_kinds import PHOTO_SUFFIXES
 
@@ -110,28 +110,28 @@ def _labels(parts: list[Part], size: Size | None, where: str) -> list[Label]:
     return [label_from(outline, texts.get(region)) for region, outline in outlines.items()]
 
 
-def parse_labelstudio(document: list[Any], where: str) -> Iterator[Sheet]:
-    """Predictions stand in only in a file that has no annotation at all."""
+def parse_labelstudio(document: list[Any], where: str) -> Iterator[LabelEntry]:
+    """Read the tasks' annotations or, in a file that has none at all, their predictions."""
     annotated = any(
         isinstance(task, dict) and (task.get("annotations") or task.get("completions"))
         for task in document
     )
-    unfinished = contested = 0
+    unfinished = repeated = 0
     for index, fields in enumerate(document):
         task = checked(Task, fields, place := f"{where}, task [{index}]")
         offered = task.annotations if annotated else task.predictions
         done = [one for one in offered if isinstance(one, Annotation) and not one.was_cancelled]
         done = [one for one in done if one.ground_truth] or done
-        unfinished, contested = unfinished + (not done), contested + (len(done) > 1)
+        unfinished, repeated = unfinished + (not done), repeated + (len(done) > 1)
         if done:
             parts = done[-1].result
             sizes = (size_from(part.original_width, part.original_height) for part in parts)
             size = next(filter(None, sizes), None)
             labels = _labels(parts, size, place)
-            yield Sheet(_names(task.data, place), labels, place, "relative", size)
+            yield LabelEntry(_names(task.data, place), labels, place, "relative", size)
     if not annotated:
         log.info("%s has no annotations, so its predictions are read.", where)
     if unfinished:
         log.warning("Skipped or unlabelled tasks in %s, which are left out: %d.", where, unfinished)
-    if contested:
-        log.warning("Tasks in %s labelled twice or more, whose last is read: %d.", where, contested)
+    if repeated:
+        log.warning("Tasks in %s labelled twice or more, whose last is read: %d.", where, repeated)

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from pyarrow import fs
 
-from sightread.datasets.sheets import Sheet
+from sightread.datasets.entries import LabelEntry
 from sightread.errors import UsageError
 from sightread.storage.file_kinds import PHOTO_SUFFIXES, is_hidden
 from sightread.storage.files import Folder, StoredFile
@@ -27,31 +27,31 @@ def _parent(place: Folder) -> Folder:
     return Folder(place.filesystem, posixpath.dirname(place.path), posixpath.dirname(place.uri))
 
 
-def _around(folder: Folder, stem: str, sheets: Sequence[Sheet]) -> dict[str, StoredFile]:
-    """A label file may lie in a home folder, so only likely subfolders are entered."""
-    named = {part for sheet in sheets for part in sheet.names[0].split("/")[:-1]}
+def _around(folder: Folder, stem: str, entries: Sequence[LabelEntry]) -> dict[str, StoredFile]:
+    """The photos beside a label file. It may lie in a home folder, so few subfolders count."""
+    named = {part for entry in entries for part in entry.names[0].split("/")[:-1]}
     photos, children = {}, []
-    for entry in folder.filesystem.get_file_info(fs.FileSelector(folder.path)):
-        if is_hidden(PurePosixPath(entry.base_name)):
+    for info in folder.filesystem.get_file_info(fs.FileSelector(folder.path)):
+        if is_hidden(PurePosixPath(info.base_name)):
             continue
-        if entry.type == fs.FileType.Directory:
-            children.append(entry.base_name)
-        elif PurePosixPath(entry.base_name).suffix.lower() in PHOTO_SUFFIXES:
-            photos[entry.base_name] = folder / entry.base_name
+        if info.type == fs.FileType.Directory:
+            children.append(info.base_name)
+        elif PurePosixPath(info.base_name).suffix.lower() in PHOTO_SUFFIXES:
+            photos[info.base_name] = folder / info.base_name
     likely = [name for name in children if name in named or f"_{name}_" in f"_{stem}_"]
     for name in sorted(likely or filter(FOR_PHOTOS.search, children)):
         photos |= photos_in(folder.child(name), f"{name}/")
     return photos
 
 
-def photos_near(source: str | Path, sheets: Sequence[Sheet]) -> dict[str, StoredFile]:
-    """By name: among the labels, or in a sister folder, as `train_images` is to `train_gts`."""
+def photos_near(source: str | Path, entries: Sequence[LabelEntry]) -> dict[str, StoredFile]:
+    """The photos by name, from among the labels or a sister folder such as `train_images`."""
     place = Folder.at(source)
     above, name = _parent(place), PurePosixPath(place.path)
     if not place.is_file():
         sister, renamed = FOR_LABELS.subn("images", name.name)
         return photos_in(place) or (photos_in(above.child(sister)) if renamed else {})
-    photos = _around(above, name.stem, sheets)
+    photos = _around(above, name.stem, entries)
     if not photos and FOR_LABELS.search(name.parent.name):
-        return _around(_parent(above), name.stem, sheets)
+        return _around(_parent(above), name.stem, entries)
     return photos

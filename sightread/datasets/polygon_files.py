@@ -9,14 +9,15 @@ from typing import Literal
 
 import numpy as np
 
+from sightread.datasets.entries import DONT_CARE, as_typed
 from sightread.datasets.scenes import Label
-from sightread.datasets.sheets import DONT_CARE, as_typed
 from sightread.errors import UsageError
 from sightread.storage.text_files import numbered_lines
+from sightread.text.writing_systems import SCRIPTS
 
 Format = Literal["icdar2015", "polygons"]
-SCRIPTS = "Arabic Latin Chinese Japanese Korean Bangla Hindi Symbols Mixed None".split()
-SCRIPTED = re.compile(rf"\s*(?P<script>{'|'.join(SCRIPTS)})\s*,(?P<text>.*)", re.IGNORECASE)
+SCRIPT_CELLS = (*SCRIPTS, "Mixed", "None")
+SCRIPTED = re.compile(rf"\s*(?P<script>{'|'.join(SCRIPT_CELLS)})\s*,(?P<text>.*)", re.IGNORECASE)
 SPACES = re.compile(r"[^\S\t]+")
 CTW1500_NUMBERS = 28  # its test labels put #### before the text
 NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)
@@ -29,7 +30,7 @@ QUOTED = re.compile(r'"(?=.*(,|"")[^\n]*"$)([^"]|"")*"')
 
 
 def parse_labels(content: str, form: Format, name: str, need_text: bool = True) -> list[Label]:
-    """Without `need_text` a line may end after its points, as in a detector's submission."""
+    """Read a file's lines. Without `need_text`, one may end after its points."""
     lines, labels = numbered_lines(content), []
     try:
         rows = {}
@@ -46,13 +47,13 @@ def parse_labels(content: str, form: Format, name: str, need_text: bool = True) 
 
 
 def _is_mlt(rows: list[str]) -> bool:
-    """Its files are named as ICDAR 2015's are. In running text, a space follows a comma."""
+    """Whether the rows name a script before their text, which a comma and no space follows."""
     found = [SCRIPTED.match(row.split(",", 8)[-1]) for row in rows]
     return all(found) or any(cells and cells["text"][:1].strip() for cells in found)
 
 
 def _is_padded(rows: list[str]) -> bool:
-    """One word may end in a comma. A spreadsheet adds them until its rows are equally long."""
+    """Whether the commas at the rows' ends are a spreadsheet's padding, and not text."""
     if len(rows) < 2 or not any(row.endswith(",") for row in rows):
         return False
     is_grid = len({len(next(csv.reader([row]))) for row in rows}) == 1
@@ -62,7 +63,7 @@ def _is_padded(rows: list[str]) -> bool:
 
 
 def _with_commas(line: str) -> str:
-    """A line as a spreadsheet may save it: with semicolons, tabs, or every cell in quotes."""
+    """Rewrite a line that has semicolons, tabs or quoted numbers as plain CSV."""
     start = SPREADSHEET_START.match(line)
     if not start or (start["separator"] == "," and not start["quote"]):
         return line
@@ -97,7 +98,7 @@ def parse_line(line: str, form: Format, need_text: bool = True, scripted: bool =
         raise ValueError(f"{decimals[0]} may be in thousands, so write it without the point")
     if scripted:
         if not (cells := SCRIPTED.match(text)):
-            raise ValueError(f"expected a script ({', '.join(SCRIPTS)}) and the text")
+            raise ValueError(f"expected a script ({', '.join(SCRIPT_CELLS)}) and the text")
         text, script = cells["text"], cells["script"].capitalize()
     text = SPACES.sub(" ", as_typed(text))
     if count == CTW1500_NUMBERS:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from sightread.datasets.entries import LabelEntry
 from sightread.datasets.json_fields import (
     Box,
     Fields,
@@ -16,7 +17,6 @@ from sightread.datasets.json_fields import (
     load_json,
     size_from,
 )
-from sightread.datasets.sheets import Sheet
 from sightread.errors import UsageError
 from sightread.storage.text_files import numbered_lines
 
@@ -42,8 +42,8 @@ class Mmocr(Fields):
     data_list: list[Any]
 
 
-def parse_mmocr(document: Any, where: str) -> Iterator[Sheet]:
-    """MMOCR's pipelines load photos with `color_ignore_orientation`, whatever size is stated."""
+def parse_mmocr(document: Any, where: str) -> Iterator[LabelEntry]:
+    """Read MMOCR's list, in stored pixels: it loads photos with `color_ignore_orientation`."""
     for index, fields in enumerate(checked(Mmocr, document, where).data_list):
         place, labels = f"{where}, data_list[{index}]", []
         photo = checked(MmocrPhoto, fields, place)
@@ -54,7 +54,7 @@ def parse_mmocr(document: Any, where: str) -> Iterator[Sheet]:
                     "Use a textdet or textspotting file."
                 )
             labels.append(label_from(points, one.text, bool(one.ignore)))
-        yield Sheet(
+        yield LabelEntry(
             (photo.img_path,), labels, place, "stored", size_from(photo.width, photo.height)
         )
 
@@ -74,8 +74,8 @@ def _unquoted(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if cell.startswith('"') else cell
 
 
-def parse_paddleocr(content: str, where: str) -> Iterator[Sheet]:
-    """PaddleOCR and PPOCRLabel load photos with OpenCV, which applies EXIF orientation."""
+def parse_paddleocr(content: str, where: str) -> Iterator[LabelEntry]:
+    """Read PaddleOCR's list, in viewed pixels: OpenCV applies EXIF orientation for it."""
     for number, line in numbered_lines(content).items():
         place = f"{where}, line {number}"
         path, tab, instances = line.strip().partition("\t")
@@ -95,4 +95,4 @@ def parse_paddleocr(content: str, where: str) -> Iterator[Sheet]:
             )
             for one in photo.instances
         ]
-        yield Sheet((photo.path,), labels, place, "viewed")
+        yield LabelEntry((photo.path,), labels, place, "viewed")

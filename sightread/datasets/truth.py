@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+from sightread.datasets.entries import LabelEntry
 from sightread.datasets.folders import by_key, read_files
 from sightread.datasets.names import match_photos, photo_key
 from sightread.datasets.nearby import photos_near
 from sightread.datasets.scenes import Label
-from sightread.datasets.sheets import Sheet
 from sightread.errors import PhotoError
 from sightread.imaging.limits import DEFAULT_LIMITS
 from sightread.imaging.loading import read_file
@@ -20,17 +20,17 @@ log = logging.getLogger(__name__)
 
 def _locate(
     source: str | Path, photos: str | Path | None, need_text: bool
-) -> tuple[dict[str, Sheet], dict[str, StoredFile]]:
-    """A sheet takes its photo's key, or its own if the photo is not found."""
-    sheets = read_files(source, need_text).sheets
+) -> tuple[dict[str, LabelEntry], dict[str, StoredFile]]:
+    """The entries and their photos, by the photo's key or, if it is not found, the entry's."""
+    entries = read_files(source, need_text).entries
     if photos:
         folder = Folder.open(photos)
         files = {name: folder / name for name in folder.photos(quietly=True)}
     else:
-        files = photos_near(source, sheets)
-    names = match_photos(sheets, files)
+        files = photos_near(source, entries)
+    names = match_photos(entries, files)
     return (
-        by_key((name or one.names[0], one) for name, one in zip(names, sheets, strict=True)),
+        by_key((name or one.names[0], one) for name, one in zip(names, entries, strict=True)),
         {photo_key(name): files[name] for name in names if name},
     )
 
@@ -44,20 +44,20 @@ def read_truth(
     source: str | Path, photos: str | Path | None = None, need_text: bool = True
 ) -> dict[str, list[Label]]:
     """By `photo_key`, in pixels of the photo as a viewer shows it if the photo can be found."""
-    sheets, files = _locate(source, photos, need_text)
+    entries, files = _locate(source, photos, need_text)
 
     def viewed(key: str) -> list[Label] | None:
         with suppress(PhotoError):
             if key in files:
-                return sheets[key].as_viewed(read_file(files[key], DEFAULT_LIMITS), DEFAULT_LIMITS)
+                return entries[key].as_viewed(read_file(files[key], DEFAULT_LIMITS), DEFAULT_LIMITS)
         return None
 
     with ThreadPoolExecutor(8) as threads:
-        found = dict(zip(sheets, threads.map(viewed, sheets), strict=True))
-    if unseen := sum(found[key] is None and one.frame == "stored" for key, one in sheets.items()):
+        found = dict(zip(entries, threads.map(viewed, entries), strict=True))
+    if unseen := sum(found[key] is None and one.frame == "stored" for key, one in entries.items()):
         log.info(
             "Photos of %s that are not at hand, and are taken to have no EXIF rotation: %d.",
             source,
             unseen,
         )
-    return {key: labels or sheets[key].as_stated() for key, labels in found.items()}
+    return {key: labels or entries[key].as_stated() for key, labels in found.items()}

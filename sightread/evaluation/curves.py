@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sightread.evaluation.matching import Comparison
+from sightread.evaluation.matching import Overlaps
 from sightread.evaluation.predictions import Prediction
 from sightread.evaluation.scores import Detection, Score
 
@@ -19,7 +19,7 @@ class Curve:
         self.rule = rule
         self.counts = np.zeros((len(THRESHOLDS), 3), int)
 
-    def add(self, photo: Comparison) -> None:
+    def add(self, photo: Overlaps) -> None:
         reached = [
             bisect_right(THRESHOLDS, max(one.confidence or 0, 0))
             if isinstance(one, Prediction)

@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
+from sightread.datasets.entries import LabelEntry
 from sightread.datasets.names import match_photos
-from sightread.datasets.sheets import Sheet
 from sightread.errors import UsageError
 from sightread.evaluation.scores import upper
 from sightread.storage.file_kinds import is_hidden
@@ -26,14 +26,14 @@ STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 
 class Lexicon:
-    """Blind to case. Of two words that are equally near, the earlier wins."""
+    """A word list that ignores case. Of two words that are equally near, the earlier wins."""
 
     def __init__(self, words: Iterable[str]) -> None:
         self.ranks = {word: rank for rank, word in enumerate(dict.fromkeys(map(upper, words)))}
 
     @staticmethod
     def _halves(text: str, length: int) -> list[tuple[int, str, str]]:
-        """One edit leaves either half of a word of this `length` whole, at its end of `text`."""
+        """Index keys for words of this `length`: one edit leaves either half of a word whole."""
         head = length // 2
         return [(length, text[:head], ""), (length, "", text[head - length :])]
 
@@ -62,7 +62,7 @@ class Lexicon:
 
 
 def _cells(path: Path) -> dict[int, str]:
-    """By line number. A table or a list on one line is refused, since no reading would fit it."""
+    """The file's entries by line number. A table, or a list on one line, is refused."""
     lines = numbered_lines(read_text(path))
     lines = {number: line for number, line in lines.items() if not NO_ENTRY.fullmatch(line)}
     # One entry may end in a comma. When all do, a spreadsheet has added an empty column.
@@ -93,7 +93,7 @@ def read_lexicon(path: Path) -> Lexicon:
 
 
 class Lexicons:
-    """A file serves every photo. A folder holds `voc_NAME.txt` or `NAME.txt` for each."""
+    """Each photo's lexicon: one file for all, or a folder of `voc_NAME.txt` or `NAME.txt`."""
 
     def __init__(self, path: Path, photos: Collection[str]) -> None:
         self.shared, self.files = None, {}
@@ -104,13 +104,13 @@ class Lexicons:
             if not self.shared.ranks:
                 raise UsageError(f"{path} holds no words. Write one a line.")
             return
-        sheets = [
-            Sheet((re.sub(r"(?<![^/])voc_(?=[^/]*$)", "", name), name), [], str(path / name))
+        entries = [
+            LabelEntry((re.sub(r"(?<![^/])voc_(?=[^/]*$)", "", name), name), [], str(path / name))
             for name in Folder.open(path).files()
             if name.lower().endswith(".txt") and not is_hidden(PurePosixPath(name))
         ]
-        for sheet, photo in zip(sheets, match_photos(sheets, photos), strict=True):
-            self.files[photo] = Path(sheet.where)
+        for entry, photo in zip(entries, match_photos(entries, photos), strict=True):
+            self.files[photo] = Path(entry.where)
         if lacking := [photo for photo in photos if photo not in self.files]:
             raise UsageError(
                 f"{path} has no lexicon for {len(lacking)} of the photos. Add "

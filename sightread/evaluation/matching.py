@@ -34,8 +34,8 @@ class Matching:
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """One photo's outlines, measured once for every rule.
+class Overlaps:
+    """How one photo's true and predicted polygons overlap, measured once for all protocols.
 
     `dataclasses.replace` may give either side other texts. A prediction of None is dropped.
     """
@@ -46,7 +46,7 @@ class Comparison:
     inside: list[tuple[int, int]]  # a truth, and a prediction with over half its area in it
 
     @classmethod
-    def of(cls, truths: Sequence[Label], predictions: Sequence[Label]) -> "Comparison":
+    def of(cls, truths: Sequence[Label], predictions: Sequence[Label]) -> "Overlaps":
         if not truths or not predictions:
             return cls(truths, predictions, [], [])
         true, predicted = np.split(shapes([*truths, *predictions]), [len(truths)])
@@ -78,4 +78,4 @@ class Comparison:
 
 
 def match(truths: Sequence[Label], predictions: Sequence[Label], min_iou: float = 0.5) -> Matching:
-    return Comparison.of(truths, predictions).match(min_iou)
+    return Overlaps.of(truths, predictions).match(min_iou)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sightread.datasets.scenes import Label
-from sightread.evaluation.matching import Comparison
+from sightread.evaluation.matching import Overlaps
 from sightread.evaluation.scores import Detection
 
 
@@ -16,7 +16,7 @@ class Outcome:
     prediction: Label | None = None
 
 
-def outcomes(rule: Detection, photo: Comparison) -> list[Outcome]:
+def outcomes(rule: Detection, photo: Overlaps) -> list[Outcome]:
     """One for each matched pair, and for each truth and prediction that counts and is left over."""
     matching = rule.match(photo)
     found, used = ({id(pair[side]) for pair in matching.pairs} for side in (0, 1))

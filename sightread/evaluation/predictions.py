@@ -9,10 +9,10 @@ from typing import cast
 
 import numpy as np
 
+from sightread.datasets.entries import LabelEntry
 from sightread.datasets.folders import read_files
 from sightread.datasets.names import match_photos
 from sightread.datasets.scenes import Label
-from sightread.datasets.sheets import Sheet
 from sightread.errors import PhotoError, UsageError
 from sightread.evaluation.truth import Truth
 from sightread.imaging.limits import DEFAULT_LIMITS
@@ -33,7 +33,7 @@ class Prediction(Label):
 
     @classmethod
     def of(cls, one: Instance) -> "Prediction":
-        """A detector's score stands in where nothing was read."""
+        """Convert an instance. If it has no confidence, its detection score is used."""
         confidence = one.detection_score if one.confidence is None else one.confidence
         return cls(np.array(one.polygon), one.text, one.script, confidence, one.line)
 
@@ -47,45 +47,45 @@ def _are_records(location: str) -> bool:
     return is_record or Path(location).suffix.lower() not in (".txt", ".xml", ".json", ".zip")
 
 
-def _record_sheets(location: str) -> list[Sheet]:
-    sheets, failed = dict[str, Sheet](), 0
+def _record_entries(location: str) -> list[LabelEntry]:
+    entries, failed = dict[str, LabelEntry](), 0
     for result in read_results(location):
-        if result.image in sheets:
+        if result.image in entries:
             raise UsageError(f"{location} has two results for {result.image}. Keep one.")
         found = list[Label](map(Prediction.of, result.instances))
-        sheets[result.image] = Sheet((result.image,), found, f"{result.image} in {location}")
+        entries[result.image] = LabelEntry((result.image,), found, f"{result.image} in {location}")
         failed += result.error is not None
     if failed:
         log.warning("Error records in %s, which predict nothing: %d.", location, failed)
-    return list(sheets.values())
+    return list(entries.values())
 
 
-def _viewed(sheet: Sheet, photo: str, truth: Truth) -> list[Prediction]:
-    """Predictions in a label format turn with the photo, as its true labels do."""
+def _viewed(entry: LabelEntry, photo: str, truth: Truth) -> list[Prediction]:
+    """Turn predictions in a label format by their photo's EXIF orientation."""
     labels = None
     with suppress(PhotoError):
-        if sheet.labels and photo in truth.files:
-            labels = sheet.as_viewed(read_file(truth.files[photo], DEFAULT_LIMITS), DEFAULT_LIMITS)
-    return [Prediction(one.polygon, one.text, one.script) for one in labels or sheet.as_stated()]
+        if entry.labels and photo in truth.files:
+            labels = entry.as_viewed(read_file(truth.files[photo], DEFAULT_LIMITS), DEFAULT_LIMITS)
+    return [Prediction(one.polygon, one.text, one.script) for one in labels or entry.as_stated()]
 
 
 def read_predictions(location: str, truth: Truth) -> dict[str, list[Prediction]]:
-    """By the truth's keys. A photo that has no prediction is left out."""
+    """Each photo's predictions, by the truth's keys. A photo with no record is left out."""
     if Path(location).is_fifo():
         raise UsageError(f"{location} is a pipe. Save the predictions to a file, and name that.")
     are_records = _are_records(location)
-    sheets = _record_sheets(location) if are_records else read_files(location, False).sheets
-    if not sheets:
+    entries = _record_entries(location) if are_records else read_files(location, False).entries
+    if not entries:
         raise UsageError(f"{location} holds no predictions. Check the path.")
     found = {
-        photo: cast(list[Prediction], sheet.labels) if are_records else _viewed(sheet, photo, truth)
-        for sheet, photo in zip(sheets, match_photos(sheets, truth.labels), strict=True)
+        photo: cast(list[Prediction], entry.labels) if are_records else _viewed(entry, photo, truth)
+        for entry, photo in zip(entries, match_photos(entries, truth.labels), strict=True)
         if photo is not None
     }
     if not found:
         raise UsageError(
             f"No labelled photo has a prediction in {location}: their names differ, "
-            f"such as {next(iter(truth.labels))} and {sheets[0].names[0]}."
+            f"such as {next(iter(truth.labels))} and {entries[0].names[0]}."
         )
     if missed := len(truth.labels) - len(found):
         log.warning(
@@ -93,6 +93,6 @@ def read_predictions(location: str, truth: Truth) -> dict[str, list[Prediction]]
             location,
             missed,
         )
-    if spare := len(sheets) - len(found):
+    if spare := len(entries) - len(found):
         log.warning("Photos in %s with no labels, which are not scored: %d.", location, spare)
     return found

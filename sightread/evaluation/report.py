@@ -10,13 +10,13 @@ import shapely
 
 from sightread.core.arrays import Points
 from sightread.errors import UsageError
-from sightread.evaluation.contest import Contest
+from sightread.evaluation.comparison import Comparison
 from sightread.evaluation.curves import Curve
 from sightread.evaluation.outcomes import Outcome, outcomes
-from sightread.evaluation.plates import Plate, frame
 from sightread.evaluation.scores import RULES
-from sightread.evaluation.tables import short_names, spoken, tables
-from sightread.evaluation.tally import Attempt, Tally
+from sightread.evaluation.tables import display_name, short_names, tables
+from sightread.evaluation.thumbnails import Thumbnail, frame
+from sightread.evaluation.totals import PhotoOverlaps, Totals
 from sightread.storage.files import Folder
 
 SIGNATURE = b'<!doctype html>\n<html lang="en" data-made-by="sightread evaluate">'
@@ -24,7 +24,7 @@ WORST = 12  # photos
 
 
 def check_target(path: Path) -> None:
-    """Only an earlier report may be replaced."""
+    """Refuse a path that holds anything but an earlier report."""
     if not path.exists():
         return
     if path.is_file():
@@ -34,12 +34,12 @@ def check_target(path: Path) -> None:
     raise UsageError(f"{path} exists and is not a report of evaluate. Name a new file.")
 
 
-def _leading_protocol(contest: Contest) -> str:
+def _leading_protocol(comparison: Comparison) -> str:
     """The rule that the curves and the drawings follow."""
-    if len(contest.protocols) == 1:
-        return contest.protocols[0]
-    read = all(any(one.text for one in contest.predictions(name)) for name in contest.sets)
-    return "end_to_end" if read and "end_to_end" in contest.protocols else "detection"
+    if len(comparison.protocols) == 1:
+        return comparison.protocols[0]
+    read = all(any(one.text for one in comparison.predictions(name)) for name in comparison.sets)
+    return "end_to_end" if read and "end_to_end" in comparison.protocols else "detection"
 
 
 def _points(polygon: Points) -> str:
@@ -49,18 +49,18 @@ def _points(polygon: Points) -> str:
 
 
 class Report:
-    def __init__(self, contest: Contest) -> None:
-        self.contest, self.protocol = contest, _leading_protocol(contest)
+    def __init__(self, comparison: Comparison) -> None:
+        self.comparison, self.protocol = comparison, _leading_protocol(comparison)
         self.rule = RULES[self.protocol]
         self.curves = {
             name: Curve(self.rule)
-            for name in contest.sets
-            if any(one.confidence is not None for one in contest.predictions(name))
+            for name in comparison.sets
+            if any(one.confidence is not None for one in comparison.predictions(name))
         }
         self.worst: list[tuple[int, str, dict[str, list[Outcome]]]] = []  # a heap
 
-    def add(self, photo: str, attempts: Mapping[str, Attempt]) -> None:
-        seen = {name: attempt.seen_by(self.protocol) for name, attempt in attempts.items()}
+    def add(self, photo: str, by_set: Mapping[str, PhotoOverlaps]) -> None:
+        seen = {name: overlaps.for_protocol(self.protocol) for name, overlaps in by_set.items()}
         for name, curve in self.curves.items():
             curve.add(seen[name])
         found = {name: outcomes(self.rule, one) for name, one in seen.items()}
@@ -68,11 +68,11 @@ class Report:
             keep = heapq.heappush if len(self.worst) < WORST else heapq.heappushpop
             keep(self.worst, (faults, photo, found))
 
-    def _plate(self, photo: str, found: Mapping[str, list[Outcome]]) -> Plate:
+    def _thumbnail(self, photo: str, found: Mapping[str, list[Outcome]]) -> Thumbnail:
         polygons = [one.outline.polygon for own in found.values() for one in own]
-        return Plate.of(self.contest.truth.files.get(photo), polygons)
+        return Thumbnail.of(self.comparison.truth.files.get(photo), polygons)
 
-    def write(self, path: Path, tallies: Mapping[str, Tally]) -> None:
+    def write(self, path: Path, totals: Mapping[str, Totals]) -> None:
         templates = jinja2.Environment(
             loader=jinja2.PackageLoader("sightread.evaluation", "page"),
             autoescape=True,
@@ -81,14 +81,14 @@ class Report:
             lstrip_blocks=True,
         )
         templates.filters.update(points=_points, frame=frame, counted=Counter)
-        templates.filters["short"] = short_names(tallies).get
+        templates.filters["short"] = short_names(totals).get
         page = templates.get_template("report.html").render(
-            contest=self.contest,
-            protocol=spoken(self.protocol),
-            tables=list(tables(tallies)),
+            comparison=self.comparison,
+            protocol=display_name(self.protocol),
+            tables=list(tables(totals)),
             curves={name: curve.scores() for name, curve in self.curves.items()},
             worst=[
-                (photo, self._plate(photo, found), found)
+                (photo, self._thumbnail(photo, found), found)
                 for _, photo, found in sorted(self.worst, reverse=True)
             ],
         )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from sightread.datasets.scenes import Label
-from sightread.evaluation.matching import Comparison, Matching
+from sightread.evaluation.matching import Matching, Overlaps
 
 SPECIAL = "!?.:,*\"()·[]/'"
 MARKS, MARKS_TO_SPACES = tuple(SPECIAL), str.maketrans(dict.fromkeys(SPECIAL, " "))
@@ -47,7 +47,7 @@ def upper(text: str | None) -> str:
 
 
 def same_text(truth: str, reading: str) -> bool:
-    """Blind to case. The truth may lose one special character at each end."""
+    """Whether texts agree, ignoring case. The truth may lose one mark at each end."""
     truth, reading = upper(truth), upper(reading)
     starts = (0, 1) if truth.startswith(MARKS) else (0,)
     ends = (None, -1) if truth.endswith(MARKS) else (None,)
@@ -59,19 +59,19 @@ class Detection:
 
     reads = False  # whether the rule looks at the text, so that a lexicon applies
 
-    def match(self, photo: Comparison) -> Matching:
+    def match(self, photo: Overlaps) -> Matching:
         return photo.match()
 
     def agree(self, truth: Label, prediction: Label) -> bool:
         return True
 
-    def count(self, photo: Comparison) -> Score:
+    def count(self, photo: Overlaps) -> Score:
         matching = self.match(photo)
         hits = sum(self.agree(*pair) for pair in matching.pairs)
         return Score(hits, len(matching.predictions), len(matching.truths))
 
     def __call__(self, truths: Labels, predictions: Labels) -> Score:
-        return self.count(Comparison.of(truths, predictions))
+        return self.count(Overlaps.of(truths, predictions))
 
 
 class EndToEnd(Detection):
@@ -90,7 +90,7 @@ class WordSpotting(EndToEnd):
     def _bare(label: Label) -> str:
         return upper(label.text).removesuffix("'S").strip("-").translate(MARKS_TO_SPACES).strip()
 
-    def match(self, photo: Comparison) -> Matching:
+    def match(self, photo: Overlaps) -> Matching:
         truths = [
             truth
             if truth.text is None or self.PLAIN.fullmatch(self._bare(truth))
@@ -117,7 +117,7 @@ class BagOfWords(EndToEnd):
         words = ("".join(run) for is_word, run in runs if is_word)
         return Counter(word for word in words if len(word) > 2)
 
-    def count(self, photo: Comparison) -> Score:
+    def count(self, photo: Overlaps) -> Score:
         matching = self.match(photo)
         true, predicted = self._bag(matching.truths), self._bag(matching.predictions)
         return Score((true & predicted).total(), predicted.total(), true.total())

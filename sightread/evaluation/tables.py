@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from sightread.evaluation.scores import Score
-from sightread.evaluation.tally import COUNTS, FRACTIONS, Tally
+from sightread.evaluation.totals import COUNTS, FRACTIONS, Totals
 
 
 @dataclass(frozen=True)
@@ -15,12 +15,12 @@ class Table:
     rows: dict[str, list[str]]
 
 
-def spoken(protocol: str) -> str:
+def display_name(protocol: str) -> str:
     return protocol.replace("_", " ")
 
 
 def short_names(locations: Collection[str]) -> dict[str, str]:
-    """Without their folders, if that keeps them apart."""
+    """Each location's base name, or its whole path if base names repeat."""
     names = {location: PurePath(location).name or location for location in locations}
     return names if len(set(names.values())) == len(names) else {one: one for one in names}
 
@@ -39,26 +39,26 @@ def _cells(score: Score) -> list[str]:
     return fractions + [str(getattr(score, key)) for key in COUNTS]
 
 
-def tables(tallies: Mapping[str, Tally]) -> Iterator[Table]:
+def tables(totals: Mapping[str, Totals]) -> Iterator[Table]:
     """One set of predictions has a row for each protocol. Several have a table for each."""
-    tallies = {short: tallies[name] for name, short in short_names(tallies).items()}
-    protocols, columns = next(iter(tallies.values())).scores, [*FRACTIONS, *COUNTS]
-    if len(tallies) == 1:
-        rows = {spoken(protocol): _cells(score) for protocol, score in protocols.items()}
-        yield Table(next(iter(tallies)), columns, rows)
+    totals = {short: totals[name] for name, short in short_names(totals).items()}
+    protocols, columns = next(iter(totals.values())).scores, [*FRACTIONS, *COUNTS]
+    if len(totals) == 1:
+        rows = {display_name(protocol): _cells(score) for protocol, score in protocols.items()}
+        yield Table(next(iter(totals)), columns, rows)
     else:
         for protocol in protocols:
-            rows = {name: _cells(one.scores[protocol]) for name, one in tallies.items()}
-            yield Table(spoken(protocol), columns, rows)
+            rows = {name: _cells(one.scores[protocol]) for name, one in totals.items()}
+            yield Table(display_name(protocol), columns, rows)
     if "detection" in protocols:
         yield _fractions(
-            "detection F at IoU", {name: one.f_at_iou() for name, one in tallies.items()}
+            "detection F at IoU", {name: one.f_at_iou() for name, one in totals.items()}
         )
-    rates = {name: one.errors.rates() for name, one in tallies.items()}
+    rates = {name: one.errors.rates() for name, one in totals.items()}
     if "end_to_end" in protocols and any(rates.values()):
         yield _fractions("character error rate", rates)
-    for name, tally in tallies.items():
-        if "script" in protocols and (confusion := tally.confusion()):
+    for name, one in totals.items():
+        if "script" in protocols and (confusion := one.confusion()):
             rows = {true: list(map(str, row.values())) for true, row in confusion.items()}
             columns = list(next(iter(confusion.values())))
             yield Table(f"true script by predicted, {name}", columns, rows)

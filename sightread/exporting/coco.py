@@ -9,8 +9,15 @@ import numpy as np
 
 from sightread.core.arrays import Array, Points
 from sightread.datasets.coco import FIRST_CODE, PADDING, UNKNOWN, bezier_basis
-from sightread.datasets.sheets import DONT_CARE
-from sightread.exporting.writer import MODEL_LABELLED, JsonItems, Photo, Writer, bounds, points_of
+from sightread.datasets.entries import DONT_CARE
+from sightread.exporting.writer import (
+    MODEL_LABELLED,
+    JsonItems,
+    PhotoRecord,
+    Writer,
+    bounds,
+    points_of,
+)
 from sightread.geometry.fitting import fit_ribbon
 
 REC_LENGTH = 25
@@ -51,7 +58,7 @@ class Coco(Writer):
         }
         self.images.stream.write(json.dumps(head)[:-1] + ', "images": [')
 
-    def add(self, photo: Photo) -> None:
+    def add(self, photo: PhotoRecord) -> None:
         result, number, inexact = photo.result, self.images.count + 1, 0
         size = {"width": result.width, "height": result.height}
         self.images.add({"id": number, "file_name": self.path_of(photo), **size})

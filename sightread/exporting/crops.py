@@ -3,7 +3,7 @@
 import json
 import math
 
-from sightread.exporting.writer import Photo, Writer, points_of, text_of
+from sightread.exporting.writer import PhotoRecord, Writer, points_of, text_of
 from sightread.geometry.fitting import as_ribbon
 from sightread.geometry.ribbons import extent, pad, straighten
 from sightread.imaging.loading import load_photo, to_jpeg
@@ -20,7 +20,7 @@ class Crops(Writer):
         self.count = 0
         self.plain, self.detailed = self.out.stream("labels.txt"), self.out.stream("labels.jsonl")
 
-    def add(self, photo: Photo) -> None:
+    def add(self, photo: PhotoRecord) -> None:
         name, words = photo.result.image, list(filter(text_of, photo.result.instances))
         self.out.note("Unread texts, left out", name, len(photo.result.instances) - len(words))
         if not words:

@@ -51,7 +51,7 @@ class Destination:
         return name
 
     def spool(self) -> IO[str]:
-        """A file for text that is not ready for its place. It is gone when the export ends."""
+        """A temporary text file, which is deleted when the export ends."""
         place = self.folder.path if self.folder.is_local else None
         return self.cleanup.enter_context(
             tempfile.NamedTemporaryFile(
@@ -66,7 +66,7 @@ class Destination:
         return self.streams[name]
 
     def note(self, what: str, photo: str, count: int = 1, **details: str) -> None:
-        """Something that the export changed or left out."""
+        """Count and log something that the export changed or left out."""
         if count:
             self.losses[what] += count
             line = {"image": photo, "what": what, "count": count, **details}

@@ -9,18 +9,18 @@ from pathlib import Path
 import numpy as np
 
 from sightread.core.progress import SECONDS_BETWEEN_LINES
-from sightread.datasets.sheets import orientation_of
+from sightread.datasets.entries import orientation_of
 from sightread.errors import PhotoError, UsageError
 from sightread.exporting.coco import Coco
 from sightread.exporting.crops import Crops
 from sightread.exporting.destination import check_unused, destination
 from sightread.exporting.hocr import Hocr
 from sightread.exporting.labelling_tools import LabelMe, LabelStudio
-from sightread.exporting.photos import PHOTOS_AT_ONCE, Photos
+from sightread.exporting.photos import PHOTOS_AT_ONCE, PhotoFinder
 from sightread.exporting.plain import Csv, JsonLines, Text
 from sightread.exporting.polygon_files import Icdar2015, Polygons
 from sightread.exporting.toolkits import Mmocr, PaddleOcr
-from sightread.exporting.writer import MODEL_LABELLED, Context, Photo, Writer, with_polygons
+from sightread.exporting.writer import MODEL_LABELLED, Context, PhotoRecord, Writer, with_polygons
 from sightread.imaging.limits import Limits
 from sightread.jobs.originals import Found
 from sightread.records import Result
@@ -63,13 +63,19 @@ def export(
         raise UsageError(f"{results} holds no results. Name a job's folder or JSON lines.")
     has_text = any(one.text for result in read_results(results) for one in result.instances)
     opens = kind.needs == "pixels" or (kind.needs == "orientation" and not assume_upright)
-    source = Photos.of(results, photos, LIMITS) if opens or kind.links_photos else Photos(None)
+    source = (
+        PhotoFinder.of(results, photos, LIMITS) if opens or kind.links_photos else PhotoFinder(None)
+    )
     if opens:
-        _check_at_hand(source.beside(results), source, kind)
+        _check_at_hand(source.with_content(results), source, kind)
 
     with destination(folder) as place:
         writer, written = kind(Context(place, source, prefix, has_text)), 0
-        found = source.beside(results) if opens else ((one, None) for one in read_results(results))
+        found = (
+            source.with_content(results)
+            if opens
+            else ((one, None) for one in read_results(results))
+        )
         for result, content in _reported(found):
             photo = _opened(result, content)
             try:
@@ -82,8 +88,8 @@ def export(
     return written
 
 
-def _add(writer: Writer, result: Result, photo: Photo | PhotoError) -> bool:
-    """An error record is left out of labels, where it would say that its photo has no text."""
+def _add(writer: Writer, result: Result, photo: PhotoRecord | PhotoError) -> bool:
+    """Write one record, or note why not. As a label, an error record would mean no text."""
     if result.error is not None and not writer.holds_errors:
         writer.out.note("Photos that were unreadable, left out", result.image, cause=result.error)
         return False
@@ -96,8 +102,8 @@ def _add(writer: Writer, result: Result, photo: Photo | PhotoError) -> bool:
     return True
 
 
-def _check_at_hand(found: Iterator[Found], photos: Photos, kind: type[Writer]) -> None:
-    """Finds out from the first few, before anything is written."""
+def _check_at_hand(found: Iterator[Found], photos: PhotoFinder, kind: type[Writer]) -> None:
+    """Refuse the export if none of its first few photos can be found."""
     first = list(itertools.islice((one for one in found if one[0].error is None), PHOTOS_AT_ONCE))
     if first and all(isinstance(content, PhotoError) for _, content in first):
         place = photos.folder.uri if photos.folder else "the current folder"
@@ -108,18 +114,18 @@ def _check_at_hand(found: Iterator[Found], photos: Photos, kind: type[Writer]) -
         )
 
 
-def _opened(result: Result, content: bytes | PhotoError | None) -> Photo | PhotoError:
+def _opened(result: Result, content: bytes | PhotoError | None) -> PhotoRecord | PhotoError:
     if isinstance(content, PhotoError):
         return content
     if content is None:
-        return Photo(result)
+        return PhotoRecord(result)
     try:
         turn, _, size = orientation_of(content, LIMITS)
     except PhotoError as error:
         return error
     if result.width and size != (result.width, result.height):
         return PhotoError(f"it had {(result.width, result.height)} pixels and now has {size}")
-    return Photo(result, content, None if (turn == np.eye(3)).all() else np.linalg.inv(turn))
+    return PhotoRecord(result, content, None if (turn == np.eye(3)).all() else np.linalg.inv(turn))
 
 
 def _reported(found: Iterable[Found]) -> Iterator[Found]:

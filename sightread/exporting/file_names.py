@@ -33,7 +33,7 @@ class FileNames:
         self.taken.close()
 
     def _uses(self, name: str) -> int:
-        """How often it has been asked for, on a disk that ignores case and accents' form."""
+        """Count one more use of a name, ignoring case and Unicode form as some disks do."""
         folded = unicodedata.normalize("NFC", name).casefold()
         row = self.taken.execute("SELECT uses FROM names WHERE name = ?", (folded,)).fetchone()
         uses = row[0] + 1 if row else 1

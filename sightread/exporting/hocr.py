@@ -4,7 +4,7 @@ import math
 import re
 from html import escape
 
-from sightread.exporting.writer import MADE_BY, MODEL_LABELLED, Photo, Writer, bounds
+from sightread.exporting.writer import MADE_BY, MODEL_LABELLED, PhotoRecord, Writer, bounds
 from sightread.records import Instance
 
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -54,7 +54,7 @@ def _line(words: list[Instance], number: int) -> str:
 class Hocr(Writer):
     needs = "size"
 
-    def add(self, photo: Photo) -> None:
+    def add(self, photo: PhotoRecord) -> None:
         result, lines = photo.result, dict[int, list[Instance]]()
         for one in result.instances:
             lines.setdefault(one.line, []).append(one)

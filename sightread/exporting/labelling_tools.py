@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from sightread.datasets.labelstudio import LOCAL_FILES
 from sightread.errors import PhotoError
-from sightread.exporting.writer import MODEL_LABELLED, JsonItems, Photo, Writer
+from sightread.exporting.writer import MODEL_LABELLED, JsonItems, PhotoRecord, Writer
 
 LABELLING_CONFIG = """\
 <View>
@@ -29,7 +29,7 @@ class LabelMe(Writer):
     links_photos = True
     needs = "size"
 
-    def add(self, photo: Photo) -> None:
+    def add(self, photo: PhotoRecord) -> None:
         result, name = photo.result, self.out.name_for(photo.result.image, "{stem}.json")
         shapes: list[dict[str, Any]] = [
             {
@@ -83,7 +83,7 @@ class LabelStudio(Writer):
         is_url = re.match(r"https?://|/", prefix)
         return prefix + (quote(name.lstrip("/")) if is_url else name)
 
-    def add(self, photo: Photo) -> None:
+    def add(self, photo: PhotoRecord) -> None:
         result, parts, (width, height) = photo.result, [], photo.size
         for index, (one, text) in enumerate(zip(result.instances, self.texts(photo), strict=True)):
             points = [

@@ -21,13 +21,13 @@ PHOTOS_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
-class Photos:
+class PhotoFinder:
     folder: Folder | None  # without one, a name is a path on this machine, as `spot` prints it
     limits: Limits = DEFAULT_LIMITS
     source: Source | None = None  # of a job, whose shards say where in it each photo is
 
     @classmethod
-    def of(cls, results: str | Path, given: str | Path | None, limits: Limits) -> "Photos":
+    def of(cls, results: str | Path, given: str | Path | None, limits: Limits) -> "PhotoFinder":
         job = Folder.at(results)
         if job.is_file() or not (job / LEDGER).exists():
             return cls(Folder.open(given) if given else None, limits)
@@ -41,7 +41,7 @@ class Photos:
         return cls(source.root, limits, None if given and loose else source)
 
     def file(self, name: str) -> StoredFile:
-        """With a folder, only ever a file inside it."""
+        """The file of a record's `image`. If there is a folder, the file is inside it."""
         if "\0" in name or (self.folder is None and not Path(name).is_file()):
             raise PhotoError("there is no such file")
         if self.folder is None:
@@ -55,7 +55,7 @@ class Photos:
                 return file
         raise PhotoError(f"it is not in {self.folder.uri}")
 
-    def beside(self, results: str | Path) -> Iterator[Found]:
+    def with_content(self, results: str | Path) -> Iterator[Found]:
         """Each record with its photo's bytes."""
         if self.source:
             yield from originals(Folder.at(results), self.source, self.limits)

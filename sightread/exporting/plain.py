@@ -4,7 +4,7 @@ import csv
 import json
 import re
 
-from sightread.exporting.writer import Photo, Writer, bounds, text_of
+from sightread.exporting.writer import PhotoRecord, Writer, bounds, text_of
 
 COLUMNS = "image line text confidence detection_score script left top right bottom polygon error"
 NOT_TEXT = re.compile(r"[\s=+\-@'#\uff1d\uff0b\uff0d\uff20]|(true|false)\s*$", re.IGNORECASE)
@@ -28,7 +28,7 @@ class JsonLines(Writer):
     def start(self) -> None:
         self.lines = self.out.stream("results.jsonl")
 
-    def add(self, photo: Photo) -> None:
+    def add(self, photo: PhotoRecord) -> None:
         self.lines.write(photo.result.model_dump_json() + "\n")
 
 
@@ -41,7 +41,7 @@ class Csv(Writer):
         self.rows = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
         self.rows.writerow(COLUMNS.split())
 
-    def add(self, photo: Photo) -> None:
+    def add(self, photo: PhotoRecord) -> None:
         name = as_text_cell(photo.result.image)
         for one in photo.result.instances:
             reading = [as_text_cell(one.text), one.confidence, one.detection_score]
@@ -55,7 +55,7 @@ class Csv(Writer):
 class Text(Writer):
     holds_labels = False
 
-    def add(self, photo: Photo) -> None:
+    def add(self, photo: PhotoRecord) -> None:
         result = photo.result
         unread = sum(not text_of(one) for one in result.instances)
         self.out.note("Unread texts, left out", result.image, unread)

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from sightread.core.arrays import Points
+from sightread.datasets.entries import DONT_CARE, as_typed
 from sightread.datasets.polygon_files import SCRIPTED, SPACES, Format, parse_line
-from sightread.datasets.sheets import DONT_CARE, as_typed
-from sightread.exporting.writer import Photo, Writer, points_of
+from sightread.exporting.writer import PhotoRecord, Writer, points_of
 
 
 def as_quadrilateral(polygon: Points) -> Points:
@@ -25,10 +25,10 @@ class Polygons(Writer):
     form: Format = "polygons"
     pattern = "{name}.txt"
 
-    def outlines(self, photo: Photo) -> list[Points]:
+    def outlines(self, photo: PhotoRecord) -> list[Points]:
         return [photo.stored(points_of(one)) for one in photo.result.instances]
 
-    def add(self, photo: Photo) -> None:
+    def add(self, photo: PhotoRecord) -> None:
         name, texts, lines, altered = photo.result.image, self.texts(photo), [], 0
         if not self.context.has_text:
             self.out.note("Unread texts, written as don't-care", name, len(texts))
@@ -65,7 +65,7 @@ class Icdar2015(Polygons):
     form = "icdar2015"
     pattern = "gt_{stem}.txt"
 
-    def outlines(self, photo: Photo) -> list[Points]:
+    def outlines(self, photo: PhotoRecord) -> list[Points]:
         name, polygons = photo.result.image, list(map(points_of, photo.result.instances))
         fitted = sum(len(polygon) != 4 for polygon in polygons)
         self.out.note("Polygons replaced by the smallest rectangle around them", name, fitted)

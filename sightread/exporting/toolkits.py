@@ -2,9 +2,16 @@
 
 import json
 
-from sightread.datasets.sheets import DONT_CARE
+from sightread.datasets.entries import DONT_CARE
 from sightread.datasets.toolkits import PADDLE_DONT_CARE
-from sightread.exporting.writer import MODEL_LABELLED, JsonItems, Photo, Writer, bounds, points_of
+from sightread.exporting.writer import (
+    MODEL_LABELLED,
+    JsonItems,
+    PhotoRecord,
+    Writer,
+    bounds,
+    points_of,
+)
 
 
 class Mmocr(Writer):
@@ -21,7 +28,7 @@ class Mmocr(Writer):
         self.photos = JsonItems(self.out.stream(f"{metainfo['task_name']}.json"))
         self.photos.stream.write(f'{{"metainfo": {json.dumps(metainfo)}, "data_list": [')
 
-    def add(self, photo: Photo) -> None:
+    def add(self, photo: PhotoRecord) -> None:
         instances, (width, height) = [], photo.size
         for one, text in zip(photo.result.instances, self.texts(photo), strict=True):
             polygon = photo.stored(points_of(one))
@@ -45,7 +52,7 @@ class PaddleOcr(Writer):
     def start(self) -> None:
         self.lines = self.out.stream("Label.txt")
 
-    def add(self, photo: Photo) -> None:
+    def add(self, photo: PhotoRecord) -> None:
         texts = self.texts(photo, (DONT_CARE, PADDLE_DONT_CARE))
         instances = [
             {"transcription": text, "points": one.polygon, "difficult": text == DONT_CARE}

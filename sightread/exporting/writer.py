@@ -1,4 +1,4 @@
-"""What every format's writer is given, and what it promises."""
+"""The base class of the formats' writers, and what they are given."""
 
 import json
 from dataclasses import dataclass, replace
@@ -8,9 +8,9 @@ from typing import IO, Any, Literal
 import numpy as np
 
 from sightread.core.arrays import Array, Points
-from sightread.datasets.sheets import DONT_CARE, Size
+from sightread.datasets.entries import DONT_CARE, Size
 from sightread.exporting.destination import Destination
-from sightread.exporting.photos import Photos
+from sightread.exporting.photos import PhotoFinder
 from sightread.records import Instance, Result
 
 MADE_BY = f"sightread {version('sightread')}"
@@ -18,7 +18,7 @@ MODEL_LABELLED = f"Model-labelled by {MADE_BY}"
 
 
 @dataclass(frozen=True)
-class Photo:
+class PhotoRecord:
     """A record, with what its format needs to know of the photo itself."""
 
     result: Result
@@ -39,7 +39,7 @@ class Photo:
 @dataclass(frozen=True)
 class Context:
     out: Destination
-    photos: Photos
+    photos: PhotoFinder
     prefix: str | None  # goes before each photo's name, where a format holds one
     has_text: bool  # false for a job that ran with no reader
 
@@ -57,16 +57,16 @@ class Writer:
     def start(self) -> None:
         pass
 
-    def add(self, photo: Photo) -> None:
+    def add(self, photo: PhotoRecord) -> None:
         raise NotImplementedError
 
     def end(self) -> None:
         pass
 
-    def path_of(self, photo: Photo) -> str:
+    def path_of(self, photo: PhotoRecord) -> str:
         return (self.context.prefix or "") + photo.result.image
 
-    def texts(self, photo: Photo, marks: tuple[str, ...] = (DONT_CARE,)) -> list[str]:
+    def texts(self, photo: PhotoRecord, marks: tuple[str, ...] = (DONT_CARE,)) -> list[str]:
         """`###` where unread. With no reader they are empty, so that the polygons still count."""
         texts = [text_of(one) for one in photo.result.instances]
         if not self.context.has_text:
@@ -92,8 +92,8 @@ def bounds(points: list[tuple[float, float]]) -> list[float]:
     return [min(x), min(y), max(x), max(y)]
 
 
-def with_polygons(photo: Photo, out: Destination) -> Photo:
-    """A record from elsewhere may hold a point or a line, which no importer takes."""
+def with_polygons(photo: PhotoRecord, out: Destination) -> PhotoRecord:
+    """Drop instances of fewer than three points, which no importer takes."""
     kept = [one for one in photo.result.instances if len(one.polygon) > 2]
     if not (thin := len(photo.result.instances) - len(kept)):
         return photo

@@ -1,1 +1,1 @@
-"""The HTTP face of the spotter. It knows nothing of Ray, which only stands behind it."""
+"""The HTTP application and its page. The models are behind `Backend`, so it needs no Ray."""

@@ -20,7 +20,7 @@ from sightread.errors import UsageError
 from sightread.evaluation.characters import script_of
 from sightread.evaluation.curves import Curve
 from sightread.evaluation.lexicons import Lexicon, read_lexicon
-from sightread.evaluation.matching import Comparison
+from sightread.evaluation.matching import Overlaps
 from sightread.evaluation.predictions import Prediction
 from sightread.evaluation.scores import Score, bag_of_words, end_to_end
 from tests.support.page_checks import MARKUP, QUIET
@@ -225,12 +225,13 @@ def test_a_mistake_names_its_cause_and_harms_no_file(write, arguments, cause):
 def test_a_curve_frees_the_truth_that_an_unsure_misreading_took():
     guesses = [Prediction(place(0), "b", confidence=0.3), Prediction(place(0), "a", confidence=0.9)]
     curve = Curve(end_to_end)
-    curve.add(Comparison.of([Label(place(0), "a")], guesses))
+    curve.add(Overlaps.of([Label(place(0), "a")], guesses))
     at = curve.scores()
     assert (at[0.3], at[0.35], at[0.9]) == (Score(0, 2, 1), Score(1, 1, 1), Score(1, 1, 1))
     assert at[0.95] == Score(0, 0, 1)
 
 
+@pytest.mark.browser
 def test_the_report_draws_the_errors_fits_a_phone_and_keeps_markup_as_text(write, tmp_path):
     write(f"truth/gt_{MARKUP}.txt", labels("Open", "Daily", "Bread", "Cake"))
     write("truth/gt_unseen.txt", labels("Exit"))

@@ -217,6 +217,7 @@ def test_the_api_is_described_and_measured_and_a_taken_port_is_one_line(service)
     assert "Cannot listen" in refusal("serve", "--port", service.base_url.port, status=1)
 
 
+@pytest.mark.browser
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on the PATH")
 @pytest.mark.parametrize("width", [1280, 375])
 def test_the_page_in_chromium(service, width, tmp_path):

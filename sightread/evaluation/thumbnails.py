@@ -26,20 +26,20 @@ def frame(points: Points, shape: float, margin: float) -> Box:
 
 
 @dataclass(frozen=True)
-class Plate:
+class Thumbnail:
     box: Box
     jpeg: str | None = None  # in base 64
-    trouble: str | None = None  # why there is no picture
+    error: str | None = None  # why there is no picture
 
     @classmethod
-    def of(cls, file: StoredFile | None, polygons: Sequence[Points]) -> "Plate":
+    def of(cls, file: StoredFile | None, polygons: Sequence[Points]) -> "Thumbnail":
         box = frame(np.concatenate([one.reshape(-1, 2) for one in polygons]), 1.5, 1.3)
         if file is None:
-            return cls(box, trouble="it was not found. Name its folder with --photos")
+            return cls(box, error="it was not found. Name its folder with --photos")
         try:
             photo = load_photo(file)
         except PhotoError as error:
-            return cls(box, trouble=str(error))
+            return cls(box, error=str(error))
         size, extent = np.array(photo.shape[1::-1]), np.array(box[2:])
         extent = np.minimum(extent, size)
         (left, top), (width, height) = np.clip(box[:2], 0, size - extent).tolist(), extent.tolist()

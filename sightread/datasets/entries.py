@@ -20,7 +20,7 @@ Size = tuple[int, int]
 
 
 def as_typed(text: str) -> str:
-    """Without the differences that nobody sees: outer spaces, hard spaces, accents stored apart."""
+    """Normalise a text: compose accents (NFC), make hard spaces plain and strip the ends."""
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
 
 
@@ -37,7 +37,9 @@ def orientation_of(content: bytes, limits: Limits) -> tuple[Array, Size, Size]:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class LabelEntry:
+    """One photo's labels, as its label file gives them."""
+
     names: tuple[str, ...]  # what the photo may be called, the likeliest first
     labels: list[Label]
     where: str  # for messages
@@ -45,7 +47,7 @@ class Sheet:
     size: Size | None = None
 
     def as_stated(self) -> list[Label]:
-        """The labels when the photo is not at hand."""
+        """The labels in the file's own frame, for when the photo cannot be opened."""
         if self.frame == "relative" and self.labels and not self.size:
             raise UsageError(
                 f"{self.where} is in percent and has no original_width. Name the photos' folder."

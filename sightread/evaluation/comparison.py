@@ -1,4 +1,4 @@
-"""Sets of predictions against one truth: what `sightread evaluate` works out."""
+"""Compare sets of predictions with one truth, as `sightread evaluate` does."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -10,10 +10,10 @@ from sightread.datasets.scenes import Label
 from sightread.errors import UsageError
 from sightread.evaluation.lexicons import Lexicon, Lexicons
 from sightread.evaluation.lines import join_lines
-from sightread.evaluation.matching import Comparison
+from sightread.evaluation.matching import Overlaps
 from sightread.evaluation.predictions import Prediction, read_predictions
 from sightread.evaluation.scores import PROTOCOLS, RULES
-from sightread.evaluation.tally import Attempt
+from sightread.evaluation.totals import PhotoOverlaps
 from sightread.evaluation.truth import Truth
 
 log = logging.getLogger(__name__)
@@ -24,8 +24,8 @@ def _corrected(prediction: Label, lexicon: Lexicon) -> Label | None:
     return replace(prediction, text=word) if word else None
 
 
-class Contest:
-    """`protocol` and `lines` are told from the labels unless they are given."""
+class Comparison:
+    """The truth and the sets. `protocol` and `lines` are inferred from the labels by default."""
 
     def __init__(
         self,
@@ -65,24 +65,26 @@ class Contest:
             if not any(one.script for one in self.predictions(name)):
                 log.warning("%s names no scripts, so it scores 0 by that rule.", name)
 
-    def _attempt(self, photo: str, found: list[Prediction], lexicon: Lexicon | None) -> Attempt:
+    def _overlaps(
+        self, photo: str, found: list[Prediction], lexicon: Lexicon | None
+    ) -> PhotoOverlaps:
         found = join_lines(found) if self.lines else found
-        plain = Comparison.of(self.truth.labels[photo], found)
+        plain = Overlaps.of(self.truth.labels[photo], found)
         if not lexicon:
-            return Attempt(plain, plain)
-        return Attempt(
+            return PhotoOverlaps(plain, plain)
+        return PhotoOverlaps(
             plain, replace(plain, predictions=[_corrected(one, lexicon) for one in found])
         )
 
-    def attempts(self) -> Iterator[tuple[str, dict[str, Attempt]]]:
-        """Each labelled photo, with what each set made of it. No prediction means all misses."""
+    def photos(self) -> Iterator[tuple[str, dict[str, PhotoOverlaps]]]:
+        """Each labelled photo, with each set's overlaps. No prediction means all misses."""
         with progress_bar("Scoring", len(self.truth.labels)) as advance:
             for photo in self.truth.labels:
                 lexicon = self.lexicons[photo] if self.lexicons else None
                 yield (
                     photo,
                     {
-                        name: self._attempt(photo, found.get(photo, []), lexicon)
+                        name: self._overlaps(photo, found.get(photo, []), lexicon)
                         for name, found in self.sets.items()
                     },
                 )

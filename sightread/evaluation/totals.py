@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sightread.evaluation.characters import CharacterErrors
-from sightread.evaluation.matching import Comparison
+from sightread.evaluation.matching import Overlaps
 from sightread.evaluation.scores import RULES, Score
 
 IOUS = (0.5, 0.6, 0.7, 0.8, 0.9)
@@ -14,30 +14,30 @@ UNNAMED = "None"  # as MLT calls it
 
 
 @dataclass(frozen=True)
-class Attempt:
-    """One set's predictions for one photo: as they were made, and as the lexicon leaves them."""
+class PhotoOverlaps:
+    """One set's overlaps in one photo, before and after the lexicon corrects its readings."""
 
-    plain: Comparison
-    corrected: Comparison
+    plain: Overlaps
+    corrected: Overlaps
 
-    def seen_by(self, protocol: str) -> Comparison:
+    def for_protocol(self, protocol: str) -> Overlaps:
         return self.corrected if RULES[protocol].reads else self.plain
 
 
 @dataclass
-class Tally:
+class Totals:
     scores: dict[str, Score]  # by protocol
     matches_at: Counter[float] = field(default_factory=Counter)  # by IoU
     errors: CharacterErrors = field(default_factory=CharacterErrors)
     scripts: Counter[tuple[str, str]] = field(default_factory=Counter)  # true, predicted
 
-    def add(self, attempt: Attempt) -> None:
+    def add(self, overlaps: PhotoOverlaps) -> None:
         for protocol in self.scores:
-            self.scores[protocol] += RULES[protocol].count(attempt.seen_by(protocol))
+            self.scores[protocol] += RULES[protocol].count(overlaps.for_protocol(protocol))
         if "detection" in self.scores:
             for iou in IOUS:
-                self.matches_at[iou] += len(attempt.plain.match(iou).pairs)
-        for truth, prediction in attempt.plain.match().pairs:
+                self.matches_at[iou] += len(overlaps.plain.match(iou).pairs)
+        for truth, prediction in overlaps.plain.match().pairs:
             self.errors.add(truth, prediction)
             self.scripts[truth.script or UNNAMED, prediction.script or UNNAMED] += 1
 
