@@ -3,12 +3,15 @@
 import errno
 import io
 import os
+import re
+import shutil
 import uuid
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
+from urllib.parse import quote
 
 import pyarrow
 from pyarrow import fs
@@ -17,18 +20,36 @@ from sightread.errors import SightreadError, UsageError, first_line
 from sightread.storage.file_kinds import announce_others, other_kind
 from sightread.storage.listing import walk
 from sightread.storage.retries import with_retries
+from sightread.storage.s3 import S3Object
 
 READ_AHEAD_BYTES = 8 * 2**20
+URI = re.compile(r"(?P<host>.*?://[^/?]*)(?P<path>.*?)(?P<query>\?\w+=[^?]*)?", re.DOTALL)
+BARE_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
+
+
+def split_uri(uri: str) -> tuple[str, str, str]:
+    """Its scheme and host, its path, and its query with the `?`. Joined, they are the URI."""
+    parts = URI.fullmatch(uri)
+    assert parts, uri
+    return parts["host"], parts["path"], parts["query"] or ""
 
 
 @dataclass(frozen=True)
 class StoredFile:
-    """Each operation waits out errors that pass."""
+    """A file, local or in a bucket. Each operation retries transient errors."""
 
     filesystem: fs.FileSystem
     path: str
 
+    @property
+    def _s3_object(self) -> S3Object | None:
+        """Set for a key that S3 allows and pyarrow refuses."""
+        is_refused = "//" in self.path and self.filesystem.type_name == "s3"
+        return S3Object(self.filesystem, self.path) if is_refused else None
+
     def info(self) -> fs.FileInfo:
+        if self._s3_object:
+            return with_retries(self._s3_object.info, self.path)
         return with_retries(lambda: self.filesystem.get_file_info(self.path), self.path)
 
     def size(self) -> int:
@@ -39,19 +60,26 @@ class StoredFile:
 
     def read_bytes(self) -> bytes:
         def read() -> bytes:
+            if self._s3_object:
+                return self._s3_object.read()
             with self.filesystem.open_input_stream(self.path, compression=None) as stream:
                 return bytes(stream.read())
 
         return with_retries(read, self.path)
 
     def open(self, buffer_size: int = READ_AHEAD_BYTES) -> io.BufferedReader:
-        """For files too large to read at once."""
+        """A seekable stream, for files too large to read at once."""
         return io.BufferedReader(_Ranges(self), buffer_size)
 
     def write_bytes(self, content: bytes) -> None:
-        """Whole or not at all. A bucket shows an object only once it is complete."""
+        """Write atomically. A bucket shows an object only once it is complete."""
         if isinstance(self.filesystem, fs.LocalFileSystem):
-            return with_retries(lambda: _replace(Path(self.path), content), self.path)
+            return with_retries(
+                lambda: replace_file(Path(self.path), io.BytesIO(content)), self.path
+            )
+
+        if s3_object := self._s3_object:
+            return with_retries(lambda: s3_object.write(content), self.path)
 
         def upload() -> None:
             with self.filesystem.open_output_stream(self.path, compression=None) as stream:
@@ -60,12 +88,13 @@ class StoredFile:
         return with_retries(upload, self.path)
 
 
-def _replace(path: Path, content: bytes) -> None:
+def replace_file(path: Path, content: BinaryIO) -> None:
+    """Stream `content` into a local file, atomically."""
     partial = path.with_name(f"_partial-{uuid.uuid4().hex}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
-            file.write(content)
+            shutil.copyfileobj(content, file, READ_AHEAD_BYTES)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
@@ -81,11 +110,14 @@ def _replace(path: Path, content: bytes) -> None:
 
 
 class _Ranges(io.RawIOBase):
-    """Each read names its own position, so that it can be tried again."""
+    """A file read by ranges. Each read names its position, so that it can be retried."""
 
     def __init__(self, stored: StoredFile) -> None:
         self.path, self.position = stored.path, 0
-        self.file = with_retries(lambda: stored.filesystem.open_input_file(self.path), self.path)
+        self.file = stored._s3_object or with_retries(
+            lambda: stored.filesystem.open_input_file(self.path), self.path
+        )
+        self.size = with_retries(self.file.size, self.path)
 
     def readable(self) -> bool:
         return True
@@ -94,11 +126,11 @@ class _Ranges(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self.position = offset + (0, self.position, self.file.size())[whence]
+        self.position = offset + (0, self.position, self.size)[whence]
         return self.position
 
     def readinto(self, buffer: Any) -> int:
-        if (wanted := min(len(buffer), self.file.size() - self.position)) <= 0:
+        if (wanted := min(len(buffer), self.size - self.position)) <= 0:
             return 0
         content = with_retries(lambda: self.file.read_at(wanted, self.position), self.path)
         buffer[: len(content)] = content
@@ -108,20 +140,28 @@ class _Ranges(io.RawIOBase):
 
 @dataclass(frozen=True)
 class Folder:
+    """A folder, local or in a bucket. `uri` names it in messages and stored results."""
+
     filesystem: fs.FileSystem
     path: str
     uri: str
 
     @classmethod
     def at(cls, location: str | Path) -> "Folder":
-        """A path or a URI that pyarrow opens. It need not exist."""
+        """A path, or a URI that pyarrow opens, as typed or percent-encoded. It need not exist."""
         if "://" not in str(location):
             path = Path(location).expanduser().resolve().as_posix()
             return cls(fs.LocalFileSystem(), path, path)
+        host, path, query = split_uri(str(location))
+        encoded = quote(BARE_PERCENT.sub("%25", path), safe="/:@%", errors="surrogateescape")
         try:
-            filesystem, path = fs.FileSystem.from_uri(location)
+            filesystem, path = fs.FileSystem.from_uri(host + encoded + query)
         except (pyarrow.ArrowException, OSError) as error:
             raise UsageError(f"Cannot open {location}: {first_line(error)}.") from error
+        if filesystem.type_name == "s3" and "//" in path.rstrip("/"):
+            raise UsageError(
+                f"s3://{path} has two slashes in a row. Remove one, or name the folder above them."
+            )
         # The query and any password stay out of messages and stored results.
         return cls(
             filesystem, path.rstrip("/"), f"{str(location).partition(':')[0]}://{path.rstrip('/')}"
@@ -143,7 +183,7 @@ class Folder:
         return kind
 
     def kind(self) -> fs.FileType:
-        """Asked without patience, as the first contact: a wrong address must fail soon."""
+        """File, folder or not found. It is not retried, so that a wrong address fails soon."""
         return self.filesystem.get_file_info(self.path).type
 
     @property

@@ -1,20 +1,19 @@
-"""The files below a folder, as a stream: one folder may hold more names than memory does."""
+"""List the files below a folder as a stream, since their names may not fit in memory."""
 
 import os
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pyarrow import fs
 
 from sightread.storage.retries import with_retries
-
-S3_OPTIONS = ("endpoint_override", "scheme", "region", "access_key", "secret_key", "anonymous")
+from sightread.storage.s3 import s3_client
 
 
 def legible_name(name: str) -> str:
-    """Bytes that are not UTF-8 are spelt out, since no record could hold them."""
+    """Escape the bytes of a file name that are not UTF-8, which no record could hold."""
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
@@ -47,11 +46,9 @@ def _on_disk(folder: str, recursive: bool, above: tuple[str, ...] = ()) -> Itera
 def _in_s3(filesystem: fs.FileSystem, path: str, recursive: bool) -> Iterator[str]:
     """A page at a time, which pyarrow cannot do."""
     bucket, _, prefix = f"{path}/".partition("/")
-    (options,) = filesystem.__reduce__()[1]
-    client = _s3_client(**{name: options[name] for name in S3_OPTIONS})
     request = {"Bucket": bucket, "Prefix": prefix} | ({} if recursive else {"Delimiter": "/"})
     while True:
-        page = with_retries(partial(_s3_page, client, request), path)
+        page = with_retries(partial(_s3_page, filesystem, path, request), path)
         keys = (item["Key"] for item in page.get("Contents", ()))
         yield from (key[len(prefix) :] for key in keys if not key.endswith("/"))
         if not page.get("IsTruncated"):
@@ -59,29 +56,6 @@ def _in_s3(filesystem: fs.FileSystem, path: str, recursive: bool) -> Iterator[st
         request["ContinuationToken"] = page["NextContinuationToken"]
 
 
-@cache
-def _s3_client(**options: Any) -> Any:
-    import boto3
-    from botocore import UNSIGNED
-    from botocore.config import Config
-
-    endpoint = options["endpoint_override"]
-    if endpoint and "://" not in endpoint:
-        endpoint = f"{options['scheme']}://{endpoint}"
-    return boto3.Session().client(
-        "s3",
-        endpoint_url=endpoint or None,
-        region_name=options["region"] or None,
-        aws_access_key_id=options["access_key"],
-        aws_secret_access_key=options["secret_key"],
-        config=Config(signature_version=UNSIGNED) if options["anonymous"] else None,
-    )
-
-
-def _s3_page(client: Any, request: dict[str, str]) -> dict[str, Any]:
-    from botocore.exceptions import BotoCoreError, ClientError
-
-    try:
+def _s3_page(filesystem: fs.FileSystem, path: str, request: dict[str, str]) -> dict[str, Any]:
+    with s3_client(filesystem, path) as client:
         return client.list_objects_v2(**request)
-    except (BotoCoreError, ClientError) as error:
-        raise OSError(f"Cannot list {request['Bucket']}: {error}") from error

@@ -1,4 +1,4 @@
-"""Wait out storage errors that pass."""
+"""Retry transient storage errors, with exponential backoff."""
 
 import errno
 import logging
@@ -16,7 +16,7 @@ Value = TypeVar("Value")
 OUTAGE_SECONDS = 300
 DISK_TRIES = 4  # a mount soon recovers, and a bad sector never does
 DISK_ERRORS = (errno.EIO, errno.EAGAIN, errno.ESTALE, errno.ETIMEDOUT)
-# The clients of buckets tell their errors apart only in words.
+# pyarrow's clients of buckets tell their errors apart only in words.
 BUCKET_ERRORS = re.compile(
     r"network_connection|curl|could not connect|connection was closed|timeout|timed out|"
     r"slow_?down|throttl|internal_?(failure|error)|unavailable|deadline_exceeded|"
@@ -26,8 +26,14 @@ BUCKET_ERRORS = re.compile(
 QUOTED = re.compile(r"'.*'")  # a key or a bucket's name, which may hold any word
 
 
+def _is_transient(error: OSError) -> bool:
+    return isinstance(error, ConnectionError) or bool(
+        BUCKET_ERRORS.search(QUOTED.sub("", str(error)))
+    )
+
+
 def with_retries(action: Callable[[], Value], where: str) -> Value:
-    """A lasting outage is an `OutageError`, so that no photo is blamed for it."""
+    """Call `action` until it succeeds. A lasting outage is an `OutageError`, and no photo's."""
     deadline = time.monotonic() + OUTAGE_SECONDS
     attempt = 0
     while True:
@@ -38,7 +44,7 @@ def with_retries(action: Callable[[], Value], where: str) -> Value:
             if error.errno:
                 if error.errno not in DISK_ERRORS or attempt == DISK_TRIES:
                     raise
-            elif not BUCKET_ERRORS.search(QUOTED.sub("", str(error))):
+            elif not _is_transient(error):
                 raise
             elif time.monotonic() > deadline:
                 raise OutageError(

@@ -20,6 +20,11 @@ class Bucket:
     def __init__(self):
         self.port = free_port()
         self.s3 = create_backend_app("s3")
+        self.requests = []  # the method and path of each
+
+    def answer(self, request, start_response):
+        self.requests.append((request["REQUEST_METHOD"], request["PATH_INFO"]))
+        return self.s3(request, start_response)
 
     def uri(self, path):
         options = f"endpoint_override=127.0.0.1:{self.port}&scheme=http&region=us-east-1"
@@ -29,7 +34,9 @@ class Bucket:
         return Folder.at(self.uri(path))
 
     def switch_on(self):
-        self.server = make_server("127.0.0.1", self.port, self.s3, True, 1, OneRequestAConnection)
+        self.server = make_server(
+            "127.0.0.1", self.port, self.answer, True, 1, OneRequestAConnection
+        )
         threading.Thread(target=self.server.serve_forever, daemon=True).start()
 
     def switch_off(self):
