@@ -5,10 +5,25 @@ from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
 from sightread.config.schema import Config
+from sightread.detection.networks import ARCHITECTURES
 from sightread.errors import UsageError
+from sightread.imaging.limits import Limits
 from sightread.models.hub import adapter_folder, model_folder, model_name
 from sightread.models.weight_files import WEIGHT_KEYS, locate
+from sightread.reading.ctc.settings import CompactReaderSettings, SecondLookSettings
+from sightread.reading.vlm.settings import VlmReaderSettings
+
+GROUPS: dict[str, tuple[type[BaseModel], ...]] = {  # of the keys in an identity
+    "": (Config,),
+    "detector": ARCHITECTURES,
+    "reader": (CompactReaderSettings, VlmReaderSettings),
+    "reader.second_look": (SecondLookSettings,),
+    "limits": (Limits,),
+}
 
 
 def device_for(config: Config, device: str) -> str:
@@ -65,3 +80,19 @@ def identity(config: Config) -> dict[str, Any]:
                     holder["model"] = model_name(holder["model"])
             described |= {f"{group}.{key}": value for key, value in values.items()}
     return described
+
+
+def is_default(key: str, value: object) -> bool:
+    """Whether a key of an `identity` has the value that an identity without that key means.
+
+    A key of any other group, such as `training`, always counts as having it.
+    """
+    group, _, name = key.rpartition(".")
+    if value is None or group not in GROUPS:
+        return True
+    fields = (settings.model_fields.get(name) for settings in GROUPS[group])
+    return any(
+        value == to_jsonable_python(field.get_default(call_default_factory=True))
+        for field in fields
+        if field and not field.is_required()
+    )

@@ -11,7 +11,7 @@ LOST_INK = 0.01
 
 
 def _ground(image: Image.Image) -> int:
-    """White behind dark ink, black behind light ink, and grey where there is both."""
+    """The background for transparent parts: white for dark ink, black for light, grey for both."""
     sample = image.resize(
         (min(image.width, 2048), min(image.height, 2048)), Image.Resampling.NEAREST
     )
@@ -23,7 +23,7 @@ def _ground(image: Image.Image) -> int:
 
 
 def rgb_converter(image: Image.Image) -> Callable[[Image.Image], Image.Image]:
-    """For parts of `image`, so that a large one is never held twice."""
+    """A function that converts parts of `image`, so that a large one is never held twice."""
     if image.mode.startswith(("I", "F")):  # deep grey, which `convert` would clip to white
         values = np.asarray(image)
         gain = 255 / float(values.max(where=np.isfinite(values), initial=0) or 1)

@@ -1,6 +1,7 @@
 """The one loader: any photo becomes upright 8-bit RGB pixels, or an error that names the cause."""
 
 import os
+import re
 import struct
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -35,6 +36,12 @@ TURNS = {  # by EXIF orientation
     8: Image.Transpose.ROTATE_90,
 }
 SUBFILE_TYPE, PREVIEW_OR_MASK = 254, 0b101  # a TIFF tag, and its bits
+SUB_IMAGES, DNG_VERSION = 330, 50706  # TIFF tags
+PDF = re.compile(rb"\s*%PDF-")
+VIDEO = re.compile(  # MP4 and QuickTime, which HEIC and AVIF resemble; Matroska; AVI; MPEG
+    rb"....ftyp(?!hei|hev|avi[fs]|mif1|msf1|crx)|....moov|\x1aE\xdf\xa3|RIFF....AVI |\0\0\x01\xba",
+    re.DOTALL,
+)
 BAND = 2_000_000  # pixels converted at once
 
 pillow_heif.register_heif_opener()
@@ -69,7 +76,7 @@ def load_photo(photo: Photo, limits: Limits = DEFAULT_LIMITS) -> Pixels:
 
 
 def load_photos(paths: Iterable[Path]) -> list[Pixels]:
-    """All at once, for material that must be whole: a bad file is an error that names it."""
+    """Load all of these photos on threads. A bad file raises an error that names it."""
 
     def load(path: Path) -> Pixels:
         try:
@@ -84,7 +91,7 @@ def load_photos(paths: Iterable[Path]) -> list[Pixels]:
 def upright_transform(content: bytes) -> Array:
     """The 3 × 3 matrix from a file's stored pixels to the photo as a viewer shows it."""
     image = Image.open(BytesIO(content), formats=FORMATS)
-    (width, height), orientation = image.size, _orientation(image)
+    (width, height), orientation = image.size, exif_orientation(image)
     if image.format == "TIFF" and orientation > 4:  # Pillow gives its size as it is shown
         width, height = height, width
     x = [-1, 0, width] if orientation in (2, 3, 7, 8) else [1, 0, 0]
@@ -117,9 +124,12 @@ def _check_array(array: Pixels, limits: Limits) -> None:
     limits.check_pixels(array.shape[1], array.shape[0])
 
 
-def read_file(file: StoredFile | Path, limits: Limits) -> bytes:
+def read_file(file: StoredFile | Path, limits: Limits, size: int = 0) -> bytes:
+    """Read a file that is within the limits. Its `size` saves a request, if it is known."""
     try:
-        limits.check_file(file.size() if isinstance(file, StoredFile) else file.stat().st_size)
+        limits.check_file(
+            size or (file.size() if isinstance(file, StoredFile) else file.stat().st_size)
+        )
         return file.read_bytes()
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else first_line(error)
@@ -129,9 +139,13 @@ def read_file(file: StoredFile | Path, limits: Limits) -> bytes:
 
 
 def open_photo(content: bytes, limits: Limits) -> Image.Image:
-    """Reads and checks the header. No pixel is decoded."""
+    """Read and check the header. No pixel is decoded."""
     if not content:
         raise PhotoError("the file is empty")
+    if PDF.match(content):
+        raise PhotoError("the file is a PDF, so save its pages as images, as with pdftoppm")
+    if VIDEO.match(content):
+        raise PhotoError("the file is a video, so save its frames as images, as with ffmpeg")
     limits.check_file(len(content))
     try:
         image = Image.open(BytesIO(content), formats=FORMATS)
@@ -153,8 +167,13 @@ def open_photo(content: bytes, limits: Limits) -> Image.Image:
 
 
 def _check_single(image: Image.Image) -> None:
-    """A record holds one picture. The others in an MPO or a HEIC are previews and depth maps."""
+    """Refuse a file of several pictures. An MPO's or a HEIC's others are previews or depth maps."""
     if isinstance(image, TiffImageFile):
+        tags = image.tag_v2
+        if SUB_IMAGES in tags and (tags.get(SUBFILE_TYPE, 0) & 1 or DNG_VERSION in tags):
+            raise PhotoError(
+                "the file shows only a preview, as camera raw files do, so export it as a JPEG"
+            )
         kinds = (image.tag_v2.get(SUBFILE_TYPE, 0) for _ in ImageSequence.Iterator(image))
         if any(not kind & PREVIEW_OR_MASK for kind in islice(kinds, 1, None)):
             raise PhotoError("the file has several pages, so save each as a file of its own")
@@ -163,8 +182,8 @@ def _check_single(image: Image.Image) -> None:
         raise PhotoError("the file is an animation, so save the frames to be read as still images")
 
 
-def _orientation(image: Image.Image) -> int:
-    """Damaged EXIF says nothing, as in a viewer."""
+def exif_orientation(image: Image.Image) -> int:
+    """The EXIF orientation. Damaged EXIF counts as upright, as in a viewer."""
     with suppress(SyntaxError, ValueError, struct.error):
         if (tag := image.getexif().get(ExifTags.Base.Orientation)) in TURNS:
             return int(tag)
@@ -173,7 +192,7 @@ def _orientation(image: Image.Image) -> int:
 
 def _upright_rgb(image: Image.Image) -> Pixels:
     image.load()  # first, since the decoders of TIFF and HEIC turn the pixels themselves
-    (width, height), orientation, as_rgb = image.size, _orientation(image), rgb_converter(image)
+    (width, height), orientation, as_rgb = image.size, exif_orientation(image), rgb_converter(image)
     sideways, from_the_end = orientation > 4, orientation in (3, 4, 6, 7)
     pixels = np.empty((width, height, 3) if sideways else (height, width, 3), np.uint8)
     rows = max(BAND // width, 1)

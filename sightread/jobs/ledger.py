@@ -82,7 +82,7 @@ class Ledger:
             if not (size := sizes.pop(shard.part, 0)):
                 shard.done = shard.failed = shard.part_bytes = 0
             elif size != shard.part_bytes:
-                rows = read_part(folder, shard.part, ["error"])
+                rows = read_part(folder, shard.part)
                 shard.count(rows, size)
                 shard.photos = json.loads(rows.schema.metadata[PHOTOS_KEY])
         if strays := [name for name in sizes if name.startswith("part-")]:

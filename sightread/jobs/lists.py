@@ -1,6 +1,7 @@
 """List files: a path or URI on each line."""
 
 from collections.abc import Iterator
+from typing import BinaryIO
 
 from sightread.errors import PhotoError, UsageError
 from sightread.jobs.source import Source
@@ -17,15 +18,19 @@ def listed_photos(source: Source) -> Iterator[str]:
             f"{source.uri} cannot be a source. "
             "Name a folder, a tar, Parquet, or a .txt file with one path a line."
         )
-    first = True
-    for line in text_lines((source.root / source.file).open(), source.uri):
+    for number, name in enumerate(names_in((source.root / source.file).open(), source.uri)):
+        if not number:
+            check_reachable(source, name, source.uri)
+        yield name
+
+
+def names_in(file: BinaryIO, list_name: str) -> Iterator[str]:
+    """The lines of a list, without blank ones, outer spaces and outer double quotes."""
+    for line in text_lines(file, list_name):
         name = line.strip()
         if name.startswith('"') and name.endswith('"'):  # as Windows copies a path
             name = name[1:-1]
         if name:
-            if first:
-                check_reachable(source, name, source.uri)
-            first = False
             yield name
 
 

@@ -29,7 +29,7 @@ def originals(job: Folder, source: Source, limits: Limits) -> Iterator[Found]:
     """Each shard is read once, in its own order."""
     for shard in Ledger.load(job).shards:
         if shard.done:
-            yield from _of_shard(read_part(job, shard.part, SCHEMA.names), shard, source, limits)
+            yield from _of_shard(read_part(job, shard.part, SCHEMA), shard, source, limits)
 
 
 def _of_shard(part: pa.Table, shard: Shard, source: Source, limits: Limits) -> Iterator[Found]:

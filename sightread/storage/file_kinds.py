@@ -32,7 +32,7 @@ def is_hidden(relative: PurePosixPath | str) -> bool:
 
 
 def suffix_of(name: str) -> str:
-    """In lower case. Quicker than pathlib, which counts at millions of names."""
+    """The extension in lower case. It avoids pathlib, which is slow at millions of names."""
     return DRAWING_SUFFIX if name.endswith(DRAWING_SUFFIX) else os.path.splitext(name)[1].lower()  # noqa: PTH122
 
 

@@ -29,7 +29,7 @@ def _taken(folder: Folder) -> SightreadError:
 
 @contextmanager
 def _file_lock(folder: Folder) -> Iterator[Callable[[], None]]:
-    """The system frees the lock when its holder dies."""
+    """Lock a folder on a disk. The system frees the lock when its holder dies."""
     try:
         lock = FileLock(Path(folder.path, LOCK)).acquire(timeout=2)
     except Timeout as error:
@@ -42,7 +42,7 @@ def _file_lock(folder: Folder) -> Iterator[Callable[[], None]]:
 
 @contextmanager
 def _lease(folder: Folder) -> Iterator[Callable[[], None]]:
-    """A bucket has no locks, so the holder keeps changing an object. No clocks are compared."""
+    """Lock a folder in a bucket, by rewriting an object every few seconds. It needs no clocks."""
     file, owner, ended = folder / LOCK, uuid.uuid4().hex, threading.Event()
 
     def read() -> str:

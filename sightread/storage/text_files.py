@@ -8,35 +8,27 @@ from typing import BinaryIO
 
 from sightread.errors import UsageError
 
-
-def _not_text(name: str) -> UsageError:
-    return UsageError(f"{name} is not UTF-8 text. Save it as UTF-8.")
+UNDECODED = re.compile("[\udc80-\udcff]")  # what stands for bytes that are not UTF-8
 
 
 def decode_text(content: bytes, name: str) -> str:
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise _not_text(name)
-    return text
+    return _checked(content.decode("utf-8-sig", "surrogateescape"), name)
 
 
 def text_lines(file: BinaryIO, name: str) -> Iterator[str]:
-    """Of a file that may be larger than memory."""
-    try:
-        with io.TextIOWrapper(file, "utf-8-sig") as lines:
-            for line in lines:
-                if "\0" in line:
-                    raise _not_text(name)
-                yield line
-    except UnicodeDecodeError as error:
-        raise _not_text(name) from error
+    """Stream the lines of a file that may be larger than memory."""
+    with io.TextIOWrapper(file, "utf-8-sig", "surrogateescape") as lines:
+        yield from (_checked(line, name) for line in lines)
+
+
+def _checked(text: str, name: str) -> str:
+    if "\0" in text or (not text.isascii() and UNDECODED.search(text)):
+        raise UsageError(f"{name} is not UTF-8 text. Save it as UTF-8.")
+    return text
 
 
 def numbered_lines(content: str) -> dict[int, str]:
-    """Without blank ones, which a spreadsheet saves as a row of separators."""
+    """The lines by number, without blank ones and a spreadsheet's rows of separators."""
     numbered = enumerate(re.split(r"\r\n?|\n", content), 1)
     return {number: line.rstrip() for number, line in numbered if line.strip(",; \t\x1a\xa0")}
 

@@ -110,3 +110,19 @@ def test_limits_can_be_set():
         load_photo(saved(CLEAN, "BMP"), Limits(megabytes=0.01))
     with pytest.raises(PhotoError, match=r"limits\.megapixels"):
         load_photo(CLEAN, Limits(megapixels=0.01))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"%PDF-1.7\n", "is a PDF, so save its pages"),
+        (b"\0\0\0\x18ftypmp42\0\0\0\0mp42isom", "is a video, so save its frames"),
+        (b"\0\0\0\x14ftypqt  \0\0\0\0qt  ", "is a video"),
+        (b"\x1aE\xdf\xa3\x01\0\0\0", "is a video"),
+        (saved(CLEAN, "TIFF", tiffinfo={254: 1, 330: (8,)}), "only a preview"),
+    ],
+    ids=["pdf", "mp4", "mov", "webm", "dng"],
+)
+def test_a_file_of_another_kind_is_called_what_it_is(content, message):
+    with pytest.raises(PhotoError, match=message):
+        load_photo(content)
