@@ -65,6 +65,7 @@ def _named(locations: list[str]) -> dict[str, "Photo"]:
     """A lone folder's photos are named as `annotate` names them; otherwise the folder is kept."""
     from sightread.storage.files import Folder
     from sightread.storage.listing import legible_name
+    from sightread.storage.photo_folders import photos_in
 
     named: dict[str, Photo] = {}
     for location in locations:
@@ -77,7 +78,7 @@ def _named(locations: list[str]) -> dict[str, "Photo"]:
             if len(locations) == 1
             else f"{location.rstrip('/') if folder.is_local else folder.uri}/"
         )
-        named |= {prefix + name: folder / name for name in folder.photos()}
+        named |= {prefix + name: folder / name for name in photos_in(folder)}
     return named
 
 

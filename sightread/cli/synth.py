@@ -29,7 +29,7 @@ def synth(
     ] = None,
     scripts: Annotated[
         str,
-        Option(help="`all`, or some of Latin,Arabic,Bangla,Hindi,Chinese,Japanese,Korean."),
+        Option(help="`all`, or names with commas between, such as Latin,Cyrillic,Arabic,Chinese."),
     ] = "Latin",
 ) -> None:
     """Make labelled synthetic photos."""

@@ -1,11 +1,15 @@
 """A ribbon is a polygon of 2k points: k along the text's top edge as it is read, k back below."""
 
 import math
+from collections.abc import Sequence
+from itertools import chain, pairwise
 
 import cv2
 import numpy as np
 
 from sightread.core.arrays import Array, Pixels, Points
+
+STRAIGHT = 1.3  # the height of a straight line's rectangle, at most, to its tallest word's
 
 
 def edges(ribbon: Points) -> tuple[Points, Points]:
@@ -67,6 +71,37 @@ def section(ribbon: Points, start: float, end: float) -> Points:
         for edge in edges(ribbon)
     )
     return from_edges(*cut)
+
+
+def bounding_ribbon(points: Points, forward: Points) -> Points:
+    """The smallest rectangle around the points that reads in the direction `forward`."""
+    x, y = forward / max(float(lengths(forward)), 1e-6)
+    axes = np.array([[x, y], [-y, x]]) if x or y else np.eye(2)
+    (left, top), (right, bottom) = (points @ axes.T).min(0), (points @ axes.T).max(0)
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]]) @ axes
+
+
+def line_ribbon(ribbons: Sequence[Points]) -> Points:
+    """One ribbon over the words of a line, given in reading order.
+
+    It is a rectangle unless the line bends, so that words without ascenders are not enlarged.
+    """
+    if len(ribbons) == 1:
+        return ribbons[0]
+    tops, bottoms = zip(*map(edges, ribbons), strict=True)
+    spine = (np.concatenate(tops) + np.concatenate(bottoms)) / 2
+    forward = np.linalg.svd(spine - spine.mean(0), full_matrices=False)[2][0]
+    forward *= np.sign(forward @ (spine[-1] - spine[0])) or 1
+    straight = bounding_ribbon(np.concatenate(ribbons), forward)
+    if extent(straight)[1] < STRAIGHT * max(extent(ribbon)[1] for ribbon in ribbons):
+        return straight
+    return from_edges(*(_through_gaps(edge) for edge in (tops, bottoms)))
+
+
+def _through_gaps(edges: Sequence[Points]) -> Points:
+    """One edge from several, with a point in the middle of each gap."""
+    inner = [[*edge[1:-1], (edge[-1] + after[0]) / 2] for edge, after in pairwise(edges)]
+    return np.array([edges[0][0], *chain.from_iterable(inner), *edges[-1][1:]])
 
 
 def straighten(photo: Pixels, ribbon: Points, width: int, height: int) -> Pixels:

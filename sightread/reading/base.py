@@ -34,6 +34,8 @@ class Reading:
 
 
 class Reader(Protocol):
+    glyphs: bool  # it answers in glyphs and script marks, which later passes turn into text
+
     def reads(self, script: str) -> bool:
         """Whether text in this script is worth showing to it."""
         ...

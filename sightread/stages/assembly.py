@@ -30,7 +30,7 @@ class Word(NamedTuple):
 
     @property
     def runs_leftwards(self) -> bool:
-        return self.detection.script == RIGHT_TO_LEFT
+        return self.detection.script in RIGHT_TO_LEFT
 
 
 def in_single_words(words: Sequence[Word]) -> list[Word]:
@@ -43,7 +43,7 @@ def in_single_words(words: Sequence[Word]) -> list[Word]:
 
 
 def in_reading_order(words: Sequence[Word]) -> list[list[Word]]:
-    """Group words into lines. A line that is mostly Arabic runs from the right."""
+    """Group words into lines. A line that is mostly Arabic or Hebrew runs from the right."""
     lines = []
     for indices in reading_order([word.reading.polygon for word in words]):
         line = [words[index] for index in indices]

@@ -10,6 +10,7 @@ from sightread.reading.joining import join_words
 from sightread.records import Result
 from sightread.stages.assembly import Word, in_reading_order, in_single_words, instances
 from sightread.stages.base import SAMPLE_WORD, Stage
+from sightread.stages.scripts import in_alphabets, without_marks
 
 
 class ReadStage(Stage[list[Detection], Result]):
@@ -17,6 +18,7 @@ class ReadStage(Stage[list[Detection], Result]):
 
     def __init__(self, reader: Reader | None, config: Config) -> None:
         self.reader, self.min_confidence = reader, config.min_confidence
+        self.glyphs = bool(reader and reader.glyphs)
         self.splits = config.detector.granularity == "word"
         self.joins_from = config.reader.joins_from if config.reader else None
 
@@ -30,7 +32,9 @@ class ReadStage(Stage[list[Detection], Result]):
         results = []
         for photo, words in zip(photos, self._read(photos, given), strict=True):
             height, width = photo.shape[:2]
-            lines = in_reading_order(in_single_words(words) if self.splits else words)
+            words = in_single_words(words) if self.splits else words
+            lines = in_reading_order(without_marks(words) if self.glyphs else words)
+            lines = in_alphabets(lines) if self.glyphs else lines
             kept = instances(lines, (width, height), self.min_confidence)
             results.append(Result(image="", width=width, height=height, instances=kept))
         return results

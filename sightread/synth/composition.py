@@ -17,6 +17,7 @@ from sightread.synth.materials import Materials
 from sightread.synth.painting import paint_sign
 from sightread.synth.textures import background, false_print, pattern, picture
 from sightread.synth.wrapping import wrapped
+from sightread.text.alphabets import LETTERS
 from sightread.text.writing_systems import scripts_in
 
 SMALLEST_DRAWN = 20  # smaller capitals are drawn at this height and then scaled down
@@ -25,7 +26,7 @@ FINER_STROKES = 1.8  # how many times higher other scripts must be than Latin, t
 
 
 def _is_fine(labels: list[Label]) -> bool:
-    return any(scripts_in(label.text or "") - {"Latin"} for label in labels)
+    return any(scripts_in(label.text or "") - LETTERS.keys() for label in labels)
 
 
 def _corners(width: float, height: float) -> Array:
@@ -91,9 +92,9 @@ def _obstruct(photo: Pixels, size: float, rng: Rng) -> None:
         )
 
 
-def close_up(materials: Materials, rng: Rng) -> Scene:
-    """One sign that fills a small photo: the source of word crops."""
-    drawn, printed = rng.uniform(24, 38), rng.chance(0.03)
+def close_up(materials: Materials, rng: Rng, documents: float = 0.03) -> Scene:
+    """One sign that fills a small photo: the source of crops. A share are `documents`."""
+    drawn, printed = rng.uniform(24, 38), rng.chance(documents)
     size = rng.scale(7, 20) if rng.chance(0.5) else rng.uniform(18, drawn)
     lines = (
         any_document(materials, drawn, rng, 2)
@@ -101,7 +102,8 @@ def close_up(materials: Materials, rng: Rng) -> Scene:
         else layouts.any_layout(materials, drawn, rng)
     )
     smallest = min(line.size for line in lines) / drawn
-    size = min(max(size, 7 / smallest), drawn)
+    least = 7 * (FINER_STROKES if _is_fine(lines[0].labels) else 1)
+    size = min(max(size, least / smallest), drawn)
     behind = picture(materials, 96, 48, rng)
     sign = paint_sign(lines, behind, size / drawn, materials, rng, printed)
     sign = _posed(sign, size / drawn, rng.gauss(0, 4), rng, flat=printed)
@@ -109,7 +111,10 @@ def close_up(materials: Materials, rng: Rng) -> Scene:
     _lay(photo, sign.photo, 0, 0)
     if size > 14 and rng.chance(0.1):
         _obstruct(photo, size, rng)
-    return Scene(photographed(photo, size * smallest * rng.uniform(0.03, 0.1), rng), sign.labels)
+    if printed and rng.chance(0.3):  # a screenshot or a clean scan
+        return Scene(photo, sign.labels)
+    blur = size * smallest * rng.uniform(0.03, 0.07 if printed else 0.1)
+    return Scene(photographed(photo, blur, rng), sign.labels)
 
 
 class SceneBuilder:
@@ -206,12 +211,12 @@ def _screenshot(materials: Materials, width: int, height: int, rng: Rng) -> Scen
 
 def scene(materials: Materials, width: int, height: int, rng: Rng) -> Scene:
     """A whole photo with signs of many sizes, the largest placed first."""
-    if rng.chance(0.05):
+    if rng.chance(0.08):
         return _screenshot(materials, width, height, rng)
     builder = SceneBuilder(Scene(background(materials, width, height, rng), []), materials, rng)
     for _ in range(rng.randint(0, 4) if materials.backgrounds else 0):
         builder.add_clutter()
-    if rng.chance(0.12):
+    if rng.chance(0.2):
         size = rng.scale(8, 24)
         lines = any_document(materials, max(size, SMALLEST_DRAWN), rng, rng.randint(5, 16))
         builder.add(lines, size, printed=True)

@@ -1,4 +1,4 @@
-"""Dense print: receipts and screens. `layouts.page` has running text."""
+"""Dense print: receipts, tables, forms and screens. `layouts.page` has running text."""
 
 from dataclasses import replace
 
@@ -7,9 +7,10 @@ import numpy as np
 
 from sightread.core.rng import Rng
 from sightread.synth import layouts
+from sightread.synth.codes import amount, any_code
 from sightread.synth.lettering import Line, Path, Typeface, draw_line, set_flat
-from sightread.synth.materials import Materials
-from sightread.synth.wording import amount, phrase
+from sightread.synth.materials import COMMON_WORDS, Materials
+from sightread.synth.wording import phrase
 
 
 def _text(words: list[str], face: Typeface, rng: Rng) -> tuple[Line, float]:
@@ -70,7 +71,43 @@ def screen(materials: Materials, size: float, rng: Rng, rows: int) -> list[Line]
     return lines
 
 
+def table(materials: Materials, size: float, rng: Rng, rows: int) -> list[Line]:
+    """Columns of names, quantities, amounts and codes, with or without rules."""
+    face = Typeface(rng.choice(materials.fonts), size, word_spacing=rng.uniform(0.35, 0.8))
+    fillers = (
+        lambda: phrase(materials.words, rng.randint(1, 2), rng, prose=True),
+        lambda: [str(int(rng.scale(1, 14)) % 13)],
+        lambda: [amount(rng)],
+        lambda: [any_code(COMMON_WORDS, rng)],
+    )
+    leading, gap, ruled = size * rng.uniform(1.7, 3), size * rng.scale(1.2, 5), rng.chance(0.5)
+    x, lines = 0.0, list[Line]()
+    for fill in rng.choices(fillers, (3, 3, 3, 1), k=rng.randint(2, 4)):
+        cells, align = [_text(fill(), face, rng) for _ in range(rows)], rng.choice((0, 0.5, 1))
+        widest = max(width for _, width in cells)
+        for row, (line, width) in enumerate(cells):
+            lines.append(line.moved(x + align * (widest - width), row * leading))
+            if ruled:
+                frame = _box(widest + gap, leading, size)
+                lines.append(frame.moved(x - gap / 2, (row - 0.5) * leading))
+        x += widest + gap
+    return lines
+
+
+def form(materials: Materials, size: float, rng: Rng, rows: int) -> list[Line]:
+    """A caption and a value on each line: a total, an address, a serial number."""
+    face = Typeface(rng.choice(materials.fonts), size, word_spacing=rng.scale(0.3, 0.9))
+    leading, lines = size * rng.uniform(1.5, 2.6), list[Line]()
+    for row in range(rows):
+        caption = phrase(materials.words, rng.choice((1, 1, 2)), rng)[: rng.randint(0, 4)]
+        if caption and rng.chance(0.4):
+            caption[-1] += ":"
+        line, _ = _text([*caption, any_code(COMMON_WORDS, rng)], face, rng)
+        lines.append(line.moved(0, row * leading))
+    return lines
+
+
 def any_document(materials: Materials, size: float, rng: Rng, rows: int) -> list[Line]:
-    """Receipts and screens are in Latin letters alone."""
-    kinds = (layouts.page,) if materials.writings else (layouts.page, layouts.page, receipt, screen)
-    return rng.choice(kinds)(materials, size, rng, rows)
+    """Only running text comes in other scripts than Latin."""
+    kinds = (layouts.page, layouts.page, receipt, screen, table, form, form)
+    return rng.choice(kinds if materials.has_latin else kinds[:1])(materials, size, rng, rows)

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from sightread.errors import first_line
-from sightread.text.alphabets import LATIN
+from sightread.text.alphabets import EUROPEAN, LETTERS
+from sightread.text.writing_systems import RIGHT_TO_LEFT
 
 log = logging.getLogger(__name__)
 # Pictograms, drawn as things that are not text.
@@ -34,9 +35,18 @@ YARDSTICKS = {
     "Chinese": "国",
     "Japanese": "国",
     "Korean": "한",
+    "Cyrillic": "\N{CYRILLIC CAPITAL LETTER EN}",
+    "Greek": "\N{GREEK CAPITAL LETTER ETA}",
+    "Hebrew": "ה",
+    "Thai": "ก",
 }
 # Scripts whose letters join or change places, with OpenType's names for a font's rules for that.
-SHAPED = {"Arabic": {"arab"}, "Bangla": {"beng", "bng2"}, "Hindi": {"deva", "dev2"}}
+SHAPED = {
+    "Arabic": {"arab"},
+    "Bangla": {"beng", "bng2"},
+    "Hindi": {"deva", "dev2"},
+    "Thai": {"thai"},
+}
 
 
 @dataclass(frozen=True)
@@ -60,10 +70,10 @@ class Font:
 
     @classmethod
     def from_bytes(cls, file: bytes, more: Iterable[str] = ()) -> "Font":
-        """It notes which of Latin's characters it has, and of any `more`."""
+        """It notes which European characters it has, and of any `more`."""
         font = TTFont(BytesIO(file), lazy=True, fontNumber=0)
         mapped = font.getBestCmap() or {}
-        drawn = (c for c in (*LATIN, *ORNAMENTS, *FOREIGN, *more) if ord(c) in mapped)
+        drawn = (c for c in (*EUROPEAN, *ORNAMENTS, *FOREIGN, *more) if ord(c) in mapped)
         rules = font["GSUB"].table.ScriptList if more and "GSUB" in font else None
         tags = {record.ScriptTag for record in rules.ScriptRecord} if rules else set()
         return cls(file, frozenset(drawn), frozenset(one for one in SHAPED if SHAPED[one] & tags))
@@ -77,10 +87,15 @@ class Font:
 
     def draws(self, text: str) -> bool:
         mapped = self.characters.issuperset(text.replace(" ", ""))
-        if self.script == "Latin" or self.script in SHAPED:
+        if text.isascii() or self.script in SHAPED:
             return mapped
-        # Fonts of thousands of characters often map some to blanks.
+        # Fonts often map their rarer characters to blanks.
         return mapped and all(glyph(self, 24, character).ink.any() for character in text)
+
+    @property
+    def cased(self) -> bool:
+        """Whether its script has capitals, and mixes with Latin digits and punctuation."""
+        return self.script in LETTERS
 
 
 def load_fonts(folders: list[Path], more: frozenset[str] = frozenset()) -> list[Font]:
@@ -131,7 +146,8 @@ glyph = lru_cache(maxsize=200_000)(shaped)
 def pieces(font: Font, capital_height: int, word: str) -> list[Glyph]:
     """From left to right. A shaped word comes in slices that overlap, so that it can bend."""
     if font.script not in SHAPED:
-        return [glyph(font, capital_height, character) for character in word]
+        letters = word[::-1] if font.script in RIGHT_TO_LEFT else word
+        return [glyph(font, capital_height, character) for character in letters]
     whole, step = shaped(font, capital_height, word), capital_height // 3
     slices = []
     for start in range(0, whole.ink.shape[1], step):

@@ -11,6 +11,8 @@ from sightread.core.arrays import Points
 from sightread.core.rng import Rng
 from sightread.datasets.scenes import Label
 from sightread.geometry.ribbons import edges
+from sightread.synth import displays
+from sightread.synth.codes import filled
 from sightread.synth.fonts import FOREIGN, ORNAMENTS, SHAPED, Font
 from sightread.synth.lettering import Line, Path, Run, Typeface, draw_line, draw_stacked, set_flat
 from sightread.synth.materials import Materials
@@ -18,6 +20,12 @@ from sightread.synth.wording import phrase
 from sightread.text.writing_systems import RIGHT_TO_LEFT
 
 LETTER_SPACINGS = {(-0.1, 0): 16, (0, 0.08): 54, (0.08, 0.35): 17, (0.35, 1): 9, (1, 1.8): 4}
+
+STACKED_CODES = ("AAAA999999", "AAAA9999999", "XXXXX", "1999", "A99")
+DISPLAYED = {
+    "segments": "9.99 19.9 99999 1999 19:99 -19.9 199.99 999999.9 19 0.999".split(),
+    "dots": ("EXP 99/99/99", "A9999 99:99", "LOT XXXXXX", "99.99.2099", "w w", "w 19", "XX-9999"),
+}
 
 
 def _typeface(font: Font, size: float, rng: Rng) -> Typeface:
@@ -52,9 +60,12 @@ def drawable(words: list[str], font: Font, rng: Rng) -> list[str]:
 def _words(
     materials: Materials, font: Font, count: int, rng: Rng, prose: bool = False
 ) -> list[str]:
-    if font.script != "Latin":
+    if font.script == "Latin":
+        return drawable(phrase(materials.words, count, rng, prose), font, rng)
+    if not font.cased:
         return materials.words_in(font, count, rng)
-    return drawable(phrase(materials.words, count, rng, prose), font, rng)
+    line = phrase(materials.writings[font.script].words, count, rng, prose, font.script)
+    return list(filter(font.draws, line)) or materials.words_in(font, 1, rng)
 
 
 def _set(materials: Materials, face: Typeface, rng: Rng, most: int = 3) -> tuple[Run, float]:
@@ -126,26 +137,52 @@ def seal(materials: Materials, size: float, rng: Rng) -> list[Line]:
 
 def column(materials: Materials, size: float, rng: Rng) -> list[Line]:
     face = _typeface(materials.font(rng), size, rng)
-    if face.font.script in SHAPED:
+    if face.font.script in (*SHAPED, *RIGHT_TO_LEFT):
         return []
     if face.font.script != "Latin":
         return [draw_stacked(materials.words_in(face.font, 1, rng)[0], face)]
-    word = rng.choice(materials.words)[:9]
+    code = filled(rng.choice(STACKED_CODES), (), rng)
+    word = code if rng.chance(0.3) else rng.choice(materials.words)[:9]
     words = drawable([word.upper() if rng.chance(0.9) else word], face.font, rng)
     return [draw_stacked(words[0], face)]
 
 
 def page(materials: Materials, size: float, rng: Rng, rows: int) -> list[Line]:
     """Running text, as on a notice, a receipt or a screen."""
-    face = Typeface(materials.font(rng), size, word_spacing=rng.uniform(0.33, 0.85))
+    face = Typeface(materials.font(rng), size, word_spacing=rng.scale(0.3, 0.9))
     leading, count, lines = size * rng.uniform(1.5, 2.4), rng.randint(3, 7), []
     leading += _overhang(face)
     for row in range(rows):
         words = _words(materials, face.font, rng.randint(count - 2, count), rng, prose=True)
         run, width = set_flat(words, face)
-        middle = -width / 2 if face.font.script == RIGHT_TO_LEFT else width / 2
+        middle = -width / 2 if face.font.script in RIGHT_TO_LEFT else width / 2
         lines.append(draw_line(run, width, face, Path()).moved(middle, row * leading))
     return lines
+
+
+def lone_character(materials: Materials, size: float, rng: Rng) -> list[Line]:
+    """A door's number or a platform's letter."""
+    face = _typeface(rng.choice(materials.fonts), size, rng)
+    words = drawable([rng.choice(string.ascii_uppercase + 3 * string.digits)], face.font, rng)
+    return [draw_line(*set_flat(words, face), face, Path())]
+
+
+def display(materials: Materials, size: float, rng: Rng) -> list[Line]:
+    """A meter's seven-segment digits, or a date in a printer's dots."""
+    kind = rng.choice(list(DISPLAYED))
+    face = Typeface(
+        materials.fonts[0],
+        size,
+        stretch=rng.scale(0.75, 1.25),
+        slant=rng.choice((0, rng.uniform(0.05, 0.18))) if kind == "segments" else 0,
+        letter_spacing=rng.uniform(-0.03, 0.15),
+        word_spacing=rng.uniform(0.6, 0.9),
+        display=kind,
+        stroke=rng.randint(4, 8),
+    )
+    words = filled(rng.choice(DISPLAYED[kind]), materials.words, rng).upper().split()
+    words = [word for word in words if displays.CHARACTERS[kind].issuperset(word)] or ["0"]
+    return [draw_line(*set_flat(words, face), face, Path())]
 
 
 def _symbols(font: Font, among: str, count: int, size: float, rng: Rng) -> Line:
@@ -238,7 +275,9 @@ def _flourish(line: Line, rng: Rng) -> Line:
 
 
 def any_layout(materials: Materials, size: float, rng: Rng) -> list[Line]:
-    match rng.weighted(block=56, curved=22, seal=7, column=5, page=3, foreign=3, ornament=4):
+    match rng.weighted(
+        block=52, curved=19, seal=6, column=5, page=3, foreign=3, ornament=4, lone=4, display=4
+    ):
         case "curved":
             lines = block(materials, size, rng, curved=True)
         case "seal":
@@ -251,6 +290,10 @@ def any_layout(materials: Materials, size: float, rng: Rng) -> list[Line]:
             lines = foreign(materials, size, rng)
         case "ornament":
             lines = ornament(materials, size, rng, rng.choice((1, 1, 3, 5)))
+        case "lone" if materials.has_latin:
+            lines = lone_character(materials, size, rng)
+        case "display" if materials.has_latin:
+            lines = display(materials, size, rng)
         case _:
             lines = []
     lines = lines or block(materials, size, rng)

@@ -9,6 +9,7 @@ import numpy as np
 from sightread.core.arrays import Array
 from sightread.datasets.scenes import Label
 from sightread.geometry.ribbons import from_edges, pad
+from sightread.synth import displays
 from sightread.synth.fonts import Font, Glyph, pieces
 from sightread.text.writing_systems import RIGHT_TO_LEFT
 
@@ -29,12 +30,18 @@ class Typeface:
     initial: float = 1  # how much larger a word's first letter is than the others
     bounce: float = 0  # how far letters stray from the baseline
     unevenness: float = 0  # how much smaller some letters are than others, as in a logo
+    display: str | None = None  # `segments` or `dots`, in place of the font
+    stroke: int = 6  # of a display
 
     @property
     def drawn_at(self) -> int:
+        if self.display:
+            return displays.HEIGHT
         return next((size for size in GLYPH_SIZES if size * 1.15 >= self.size), GLYPH_SIZES[-1])
 
     def glyphs(self, word: str) -> list[Glyph]:
+        if self.display:
+            return [displays.display_glyph(self.display, one, self.stroke) for one in word]
         return pieces(self.font, self.drawn_at, word)
 
 
@@ -110,7 +117,7 @@ def _shrunk(letter: Letter, pen: float, baseline: float, factor: float) -> Lette
 def set_flat(words: list[str], face: Typeface) -> tuple[Run, float]:
     """The letters of each word, and the width of the line."""
     run, pen, end = [], 0.0, 0.0
-    for word in reversed(words) if face.font.script == RIGHT_TO_LEFT else words:
+    for word in reversed(words) if face.font.script in RIGHT_TO_LEFT else words:
         letters = []
         for index, shape in enumerate(face.glyphs(word)):
             letter, advance = _letter(shape, face, pen)

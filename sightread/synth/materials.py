@@ -13,6 +13,7 @@ from sightread.core.rng import Rng
 from sightread.errors import UsageError
 from sightread.imaging.loading import load_photos
 from sightread.storage.files import Folder
+from sightread.storage.photo_folders import photos_in
 from sightread.storage.text_files import read_text
 from sightread.synth.fonts import FOREIGN, ORNAMENTS, SHAPED, YARDSTICKS, Font, glyph, load_fonts
 from sightread.text.writing_systems import script_of
@@ -35,10 +36,11 @@ COVERAGE = 0.9  # of a script's built-in words, which a font must draw to be use
 class Writing:
     fonts: Sequence[Font]
     words: Sequence[str]
+    share: float = 1  # of the lines, relative to other scripts
 
 
 def scripts_named(names: str) -> list[str]:
-    """From `all`, or names with commas between."""
+    """Parse `all`, or names with commas between."""
     asked = [name.strip().title() for name in names.split(",") if name.strip()]
     if asked == ["All"]:
         return list(YARDSTICKS)
@@ -57,16 +59,16 @@ def fonts_for(script: str, found: Sequence[Font]) -> list[Font]:
     ]
 
 
-def _writing(script: str, found: Sequence[Font], words: Sequence[str]) -> Writing:
+def _writing(script: str, found: Sequence[Font], words: Sequence[str], share: float) -> Writing:
     if script in SHAPED and not features.check("raqm"):
         raise UsageError(f"Pillow cannot shape {script} without FriBiDi. Install libfribidi.")
     if not (fonts := fonts_for(script, found)):
         raise UsageError(f"No font draws {script}. Install Noto's fonts, or name a folder of some.")
-    return Writing(fonts, words)
+    return Writing(fonts, words, share)
 
 
 def _by_script(path: Path | None, scripts: Sequence[str]) -> dict[str, list[str]]:
-    """A script that the file has no words of takes the built-in ones."""
+    """Sort a file's words by script. A script that it has none of takes the built-in ones."""
     given = defaultdict(list)
     for word in read_text(path).split() if path else ():
         script = "Latin" if word.isascii() else script_of(word)
@@ -93,10 +95,14 @@ class Materials:
         fonts: Path | None = None,
         words: Path | None = None,
         backgrounds: Path | None = None,
-        scripts: Sequence[str] = ("Latin",),
+        scripts: Sequence[str] | Mapping[str, float] = ("Latin",),
     ) -> "Materials":
-        """Without arguments: the machine's fonts, a short word list and generated textures."""
-        listed, others = _by_script(words, scripts), [one for one in scripts if one != "Latin"]
+        """Without arguments: the machine's fonts, a short word list and generated textures.
+
+        `scripts` may give each script's share of the lines. Otherwise they are equal.
+        """
+        shares = dict(scripts) if isinstance(scripts, Mapping) else dict.fromkeys(scripts, 1.0)
+        listed, others = _by_script(words, list(shares)), [one for one in scripts if one != "Latin"]
         more = frozenset("".join(w for one in others for w in listed[one] + BUILT_IN_WORDS[one]))
         if fonts is None:
             found = load_fonts([Path(folder).expanduser() for folder in SYSTEM_FONTS], more)
@@ -106,11 +112,11 @@ class Materials:
         latin = [font for font in found if font.draws("AEHQZ")]
         if not latin:
             raise UsageError(f"{fonts} holds no .ttf or .otf font with Latin letters.")
-        writings = {one: _writing(one, found, listed[one]) for one in others}
+        writings = {one: _writing(one, found, listed[one], shares[one]) for one in others}
         if others and "Latin" in scripts:
-            writings["Latin"] = Writing(latin, listed["Latin"])
+            writings["Latin"] = Writing(latin, listed["Latin"], shares["Latin"])
         photos = (
-            [backgrounds / name for name in Folder.open(backgrounds).photos()]
+            [backgrounds / name for name in photos_in(Folder.open(backgrounds))]
             if backgrounds
             else []
         )
@@ -124,14 +130,19 @@ class Materials:
             writings,
         )
 
+    @property
+    def has_latin(self) -> bool:
+        return not self.writings or "Latin" in self.writings
+
     def font(self, rng: Rng, beside: Font | None = None) -> Font:
-        """Signs are bolder than the average font, so the boldest of a few is taken.
+        """Choose a font. Signs are bolder than the average font, so it is the boldest of a few.
 
         A line `beside` another is more often in that one's script.
         """
         fonts = self.fonts
         if self.writings:
-            script = beside.script if beside and rng.chance(0.5) else rng.choice([*self.writings])
+            (script,) = rng.choices([*self.writings], [one.share for one in self.writings.values()])
+            script = beside.script if beside and rng.chance(0.5) else script
             fonts = self.writings[script].fonts
         few = rng.choices(fonts, k=rng.choice((1, 2, 2, 3)))
         return max(few, key=lambda font: glyph(font, 24, YARDSTICKS[font.script]).ink.mean())

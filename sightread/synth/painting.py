@@ -210,7 +210,7 @@ def paint_sign(
         _paint_board(canvas, ground, shape, size, materials, rng)
     least = 105 if printed or (shape == "bare" and not calm) else rng.uniform(45, 110)
     style = (
-        Style(contrasting(ground, 130, rng))
+        Style(contrasting(ground, 130, rng), wear=rng.weighted(none=85, flaked=15))
         if printed
         else any_style(ground, least, size * zoom, rng)
     )

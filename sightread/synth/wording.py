@@ -2,13 +2,16 @@
 
 import re
 import string
+import unicodedata
 from collections.abc import Sequence
 
 from sightread.core.rng import Rng
+from sightread.synth.codes import any_code, filled
 from sightread.synth.materials import COMMON_WORDS
-from sightread.text.alphabets import LATIN
+from sightread.text.alphabets import ASCII, LETTERS, SYMBOLS
+from sightread.text.writing_systems import script_of
 
-# 9 is a digit, 1 a digit other than zero, A a capital and w a word.
+# Patterns as in `codes`.
 PATTERNS = (
     "1 1 19 19 19 199 199 1999 1999 2099 19999 9999999 1.99 19.99 $1 $19 $1.99 $19.99 $199 £1.99 "
     "£19 €19 1,99€ ¥1999 1,999 19% 10% -19% 1.9% 19:99 1:99 1am 1pm 1am-1pm 99/99/2099 2099-99-99 "
@@ -21,55 +24,79 @@ LINES = (
     *("w, AA 99999", "AA1 9AA w", "19999 w", "Tel: 199-9999", "Est. 1999", "Since 1999"),
     *("1 March 2099", "Oct 1, 2099", "Mon-Fri 1am-1pm", "1 for $19", "w & Co.", "Net wt 199g"),
 )
-AMOUNTS = "9.99 9.99 19.99 19.99 $19.99 199.99 1,99 19,99 -1.99 £1.99 1,999.99".split()
-BRACKETS = ("()", "()", '""', "''", "[]", "**", "<>", "{}")
+BRACKETS = ("()", "()", '""', "''", "[]", "**", "<>", "{}", "«»", "“”", "„“", "¿?", "¡!")
 
 
-def _word(words: Sequence[str], rng: Rng) -> str:
-    match rng.weighted(listed=69, common=16, spliced=8, letters=5.5, anything=1.5):
-        case "listed":
-            return rng.choice(words)
-        case "common":
-            return rng.choice(COMMON_WORDS)
-        case "spliced":  # sounds like a name, and keeps the reader from trusting its vocabulary
-            return rng.choice(words)[: rng.randint(1, 5)] + rng.choice(words)[-rng.randint(1, 5) :]
-        case "letters":
-            return "".join(rng.choices(string.ascii_lowercase, k=rng.randint(1, 7)))
-    return "".join(rng.choices(LATIN.replace(" ", ""), k=rng.randint(2, 7)))
+TURKISH = re.compile("[ğş\N{LATIN SMALL LETTER DOTLESS I}]")
+LONE = string.ascii_uppercase + string.digits * 4 + "aaaaIIx&%+-=/@—|"
 
 
-def _filled(pattern: str, words: Sequence[str], rng: Rng) -> str:
-    slots = {"9": string.digits, "1": string.digits[1:], "A": string.ascii_uppercase, "w": words}
-    return re.sub(r"[91]|A(?!ve)|(?<!w)w(?![wt])", lambda slot: rng.choice(slots[slot[0]]), pattern)
+def _misspelt(word: str, others: str, rng: Rng) -> str:
+    """One letter changed, dropped or doubled, so that the reader learns to read what is there."""
+    at = rng.randrange(len(word))
+    change = rng.choice((rng.choice(others), rng.choice(others), "", 2 * word[at]))
+    return word[:at] + change + word[at + 1 :] or word
 
 
-def amount(rng: Rng) -> str:
-    return _filled(rng.choice(AMOUNTS), (), rng)
+def _word(words: Sequence[str], script: str, rng: Rng) -> str:
+    first, second = rng.choices(words, k=2)
+    kind = rng.weighted(listed=62, common=11, spliced=8, misspelt=9, letters=4, lone=4, any=2)
+    if kind == "spliced":  # sounds like a name, and keeps the reader from trusting its vocabulary
+        return first[: rng.randint(1, 5)] + second[-rng.randint(1, 5) :]
+    if kind == "misspelt":
+        return _misspelt(first, rng.choice((second, LETTERS[script].lower())), rng)
+    if kind == "listed" or script != "Latin":
+        return first
+    if kind == "common":
+        return rng.choice(COMMON_WORDS)
+    if kind == "letters":
+        return "".join(rng.choices(string.ascii_lowercase, k=rng.randint(1, 7)))
+    if kind == "lone":
+        return rng.choice(LONE)
+    return "".join(rng.choices(ASCII.strip() + 2 * SYMBOLS, k=rng.randint(2, 7)))
 
 
-def phrase(words: Sequence[str], count: int, rng: Rng, prose: bool = False) -> list[str]:
-    """The words of one line, in one style of capitals."""
+def _capitals(word: str, rng: Rng) -> str:
+    """As signs write them: Greek drops its accent, and Turkish keeps the dot of its i."""
+    if script_of(word) == "Greek" and rng.chance(0.9):
+        word = unicodedata.normalize(
+            "NFC", unicodedata.normalize("NFD", word).replace("\u0301", "")
+        )
+    elif TURKISH.search(word):
+        word = word.replace("i", "İ")
+    return word.upper()
+
+
+def phrase(
+    words: Sequence[str], count: int, rng: Rng, prose: bool = False, script: str = "Latin"
+) -> list[str]:
+    """The words of one line, in one style of capitals. Only Latin lines have codes."""
+    latin = script == "Latin"
     case = (
-        rng.weighted(upper=1, title=1, lower=8)
+        rng.weighted(upper=2, title=2, lower=7)
         if prose
         else rng.weighted(upper=52, title=32, lower=16)
     )
-    if count > 1 and rng.chance(0.05):
-        plain = _filled(rng.choice(LINES), words, rng).split()
+    if latin and count > 1 and rng.chance(0.05):
+        plain = filled(rng.choice(LINES), words, rng).split()
     else:
         plain = [
-            _filled(rng.choice(PATTERNS), words, rng) if rng.chance(0.12) else _word(words, rng)
+            filled(rng.choice(PATTERNS), words, rng)
+            if latin and rng.chance(0.1)
+            else _word(words, script, rng)
             for _ in range(count)
         ]
     line = []
     for word in plain:
         if case == "upper":
-            word = word.upper()
+            word = _capitals(word, rng)
         elif case == "title" or rng.chance(0.08):
             word = word[:1].upper() + word[1:]
-        if rng.chance(0.15 if prose else 0.05):
+        if latin and rng.chance(0.12 if prose else 0.03):
+            word = any_code(COMMON_WORDS, rng)
+        elif rng.chance(0.15 if prose else 0.05):
             word += rng.choice("......,,,,,!!!::?;*'")
-        elif rng.chance(0.012):
+        elif rng.chance(0.015):
             word = word.join(rng.choice(BRACKETS))
-        line.append(word)
+        line.append(word.replace("'", "\u2019") if rng.chance(0.4) else word)
     return line

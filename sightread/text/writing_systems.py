@@ -1,12 +1,24 @@
-"""Writing systems, by the names of the MLT benchmark."""
+"""Writing systems, by the names of the MLT benchmark, and four that it lacks."""
 
 import unicodedata
 from functools import cache
 from typing import Literal, get_args
 
-Script = Literal["Arabic", "Bangla", "Chinese", "Hindi", "Japanese", "Korean", "Latin", "Symbols"]
+from sightread.text.alphabets import LETTERS
+
+Script = Literal[
+    "Arabic", "Bangla", "Chinese", "Hindi", "Japanese", "Korean", "Latin", "Symbols",
+    "Cyrillic", "Greek", "Hebrew", "Thai",
+]  # fmt: skip
 SCRIPTS: tuple[Script, ...] = get_args(Script)
-RIGHT_TO_LEFT = "Arabic"
+MLT_SCRIPTS = SCRIPTS[:8]
+RIGHT_TO_LEFT = ("Arabic", "Hebrew")
+# A reader answers with one of these private characters for a word in a script that it cannot read.
+SCRIPT_MARKS: dict[str, str] = {
+    script: chr(0xE000 + index)
+    for index, script in enumerate(SCRIPTS)
+    if script not in (*LETTERS, "Symbols")
+}
 # By the first word of a letter's name in Unicode. Other scripts keep that word.
 MLT_NAMES = {
     "BENGALI": "Bangla",
@@ -16,6 +28,7 @@ MLT_NAMES = {
     "HANGUL": "Korean",
     "HIRAGANA": "Japanese",
     "KATAKANA": "Japanese",
+    "MICRO": "Latin",
 }
 
 
@@ -29,6 +42,12 @@ def _script(character: str) -> str | None:
 
 def scripts_in(text: str) -> set[str]:
     return set(filter(None, map(_script, text)))
+
+
+def marked_script(answer: str) -> str | None:
+    """The script whose mark is commonest in a reader's answer, if it has any."""
+    script = max(SCRIPT_MARKS, key=lambda script: answer.count(SCRIPT_MARKS[script]))
+    return script if SCRIPT_MARKS[script] in answer else None
 
 
 def script_of(text: str) -> str:

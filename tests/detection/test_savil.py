@@ -17,7 +17,7 @@ from sightread.detection.networks.savil.decoder import CrossModalDecoder
 from sightread.detection.networks.savil.prompts import encode_prompts
 from sightread.detection.networks.savil.settings import DecoderSettings
 from sightread.errors import UsageError
-from sightread.text.writing_systems import SCRIPTS
+from sightread.text.writing_systems import MLT_SCRIPTS
 from sightread.training.features.store import check_frozen
 from sightread.training.loop import rate
 from sightread.training.plans import plan_training
@@ -66,7 +66,7 @@ def test_prompts_are_encoded_once_and_change_the_output(clip, monkeypatch):
     monkeypatch.setattr(savil, "encode_prompts", None)
     photos = torch.rand(1, 3, 128, 128)
     first, second = (head.eval()([photos]) for head in heads)
-    assert first.shape == (1, 1 + 1 + len(SCRIPTS), 64, 64)
+    assert first.shape == (1, 1 + 1 + len(MLT_SCRIPTS), 64, 64)
     assert not torch.allclose(first[:, :2], second[:, :2])
 
 
@@ -94,11 +94,11 @@ def test_only_legible_words_of_a_known_script_teach_scripts():
         Label(box(0, 32, 30, 46), None, "Korean"),
         Label(box(0, 48, 30, 62), "Москва"),
     ]
-    maps = torch.from_numpy(with_scripts(targets(labels, 32, 64, 2), labels, SCRIPTS))[None]
-    logits = torch.zeros(1, 1 + len(SCRIPTS), 32, 16, requires_grad=True)
+    maps = torch.from_numpy(with_scripts(targets(labels, 32, 64, 2), labels, MLT_SCRIPTS))[None]
+    logits = torch.zeros(1, 1 + len(MLT_SCRIPTS), 32, 16, requires_grad=True)
     script_loss(logits, maps).backward()
     raised = [(logits.grad[0, 1:, row, 8] < 0).nonzero().flatten().tolist() for row in (4, 12)]
-    assert raised == [[SCRIPTS.index("Arabic")], [SCRIPTS.index("Japanese")]]
+    assert raised == [[MLT_SCRIPTS.index("Arabic")], [MLT_SCRIPTS.index("Japanese")]]
     assert not logits.grad[:, :, 17:].any()
 
 
@@ -113,7 +113,7 @@ def test_the_papers_recipe_trains_the_image_tower_and_stores_no_text_tower(clip,
     everything = {"detector": {"seed_threshold": 1e-9, "kernel_threshold": 1e-9, "min_score": 0}}
     spotter = Spotter.load(tmp_path, overrides=everything, device="cpu")
     maps = spotter.detect.detector.network.predict([np.array(sign("OPEN", (128, 128)))])
-    assert maps.shape == (1, 2 + len(SCRIPTS), 64, 64)
+    assert maps.shape == (1, 2 + len(MLT_SCRIPTS), 64, 64)
     with pytest.raises(UsageError, match="no frozen encoders"):
         check_frozen(spotter.config)
 

@@ -20,7 +20,9 @@ STORED = {
     8: Image.Transpose.ROTATE_270,
 }
 SCRIPT_FONTS = {
-    "Latin": "NotoSans-Bold.ttf",
+    **dict.fromkeys(("Latin", "Cyrillic", "Greek"), "NotoSans-Bold.ttf"),
+    "Hebrew": "NotoSansHebrew-Bold.ttf",
+    "Thai": "NotoSansThai-Bold.ttf",
     "Arabic": "NotoSansArabic-Bold.ttf",
     "Bangla": "NotoSansBengali-Bold.ttf",
     "Hindi": "NotoSansDevanagari-Bold.ttf",

@@ -62,9 +62,9 @@ def test_each_built_in_word_is_in_its_script():
 
 def test_synth_draws_every_script_and_its_labels_read_back(script_fonts, tmp_path):
     size = ("--width", 480, "--height", 360)
-    sightread("synth", tmp_path, "--count", 25, "--scripts", "all", "--fonts", script_fonts, *size)
+    sightread("synth", tmp_path, "--count", 40, "--scripts", "all", "--fonts", script_fonts, *size)
     labels = [label for scene in read_scenes(tmp_path).values() for label in scene.labels]
-    assert {script_of(label.text) for label in labels if label.text} >= set(SIGNS)
+    assert {script_of(label.text) for label in labels if label.text} >= set(BUILT_IN_WORDS)
 
 
 def test_a_script_with_no_font_or_no_such_name_is_one_line(script_fonts, tmp_path):
@@ -121,6 +121,8 @@ def test_a_scripts_prompt_selects_its_words(mixed, prompts, scripts):
 
 class Polyglot:
     """It answers by the region's place, as a model that knows Arabic and not Korean."""
+
+    glyphs = False
 
     def reads(self, script):
         return True

@@ -48,7 +48,7 @@ class CompactReader:
     ) -> None:
         self.predict, self.spec, self.on_gpu = predict, spec, on_gpu
         self.word_prior, self.effort = settings.word_prior, EFFORTS[settings.effort]
-        self.scripts = scripts_in(spec.alphabet) | {"Symbols"}
+        self.scripts, self.glyphs = scripts_in(spec.alphabet) | {"Symbols"}, spec.glyphs
 
     @classmethod
     def load(cls, settings: CompactReaderSettings, device: str) -> "CompactReader":

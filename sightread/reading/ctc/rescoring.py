@@ -8,9 +8,11 @@ import numpy as np
 from sightread.core.arrays import Array
 from sightread.reading.ctc.decoding import best_path, likeliest, text_probabilities
 from sightread.reading.ctc.spec import STACKED, ReaderSpec
+from sightread.text.alphabets import alphabets_of
 from sightread.text.word_prior import latin_prior
 
 LETTER_CREDIT = 1.0  # nats of the prior's cost that each character is spared, or short texts win
+MIXED_COST = 6  # nats, for a word that no one alphabet could have written
 SUREST = 1e-4
 
 
@@ -65,12 +67,14 @@ def rescore(
     """Rank each output's likeliest spellings, the common words near them, and any `offered`."""
     prior, beams = latin_prior(), [list(map(spec.decode, likeliest(output))) for output in outputs]
     firsts = dict.fromkeys(beam[0] for beam in beams if prior_weight)
-    near = [other for first in firsts for other in prior.neighbours(first)]
+    near = [spec.spell(other) for first in firsts for other in prior.neighbours(spec.text(first))]
     every = dict.fromkeys([*(one for beam in beams for one in beam), *near, *offered])
     spellings = [one for one in every if one.strip() and set(one).issubset(spec.alphabet)]
     if not spellings:
         return greedy_decode(outputs[0], spec)
-    texts = [spelling.removeprefix(STACKED) for spelling in spellings]
+    texts = [spec.text(spelling.removeprefix(STACKED)) for spelling in spellings]
     expected = np.array([prior.log_probability(one) + LETTER_CREDIT * len(one) for one in texts])
     seen = _seen(outputs, spellings, spec)
-    return Candidates(spellings, seen, np.log(seen + 1e-300)).rescored(prior_weight * expected)
+    mixed = np.array([spec.glyphs and not all(map(alphabets_of, one.split())) for one in spellings])
+    change = prior_weight * expected - MIXED_COST * mixed
+    return Candidates(spellings, seen, np.log(seen + 1e-300)).rescored(change)

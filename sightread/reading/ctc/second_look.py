@@ -12,6 +12,7 @@ from sightread.reading.ctc.rescoring import Candidates, rescore
 from sightread.reading.ctc.settings import SecondLookSettings
 from sightread.reading.vlm.answers import extract_text
 from sightread.reading.vlm.reader import VlmReader
+from sightread.text.writing_systems import marked_script
 
 SHORTLIST = 6
 
@@ -21,6 +22,7 @@ class SecondLookReader:
 
     def __init__(self, first: CompactReader, vlm: VlmReader, settings: SecondLookSettings) -> None:
         self.first, self.vlm, self.settings = first, vlm, settings
+        self.glyphs = first.glyphs
 
     def reads(self, script: str) -> bool:
         return self.first.reads(script)
@@ -36,7 +38,8 @@ class SecondLookReader:
 
     def _reading(self, hypothesis: Hypothesis) -> Reading:
         reading, (low, high) = self.first.reading(hypothesis), self.settings.between
-        if reading.text and not hypothesis.stacked and low <= reading.confidence < high:
+        readable = reading.text and not (hypothesis.stacked or marked_script(reading.text))
+        if readable and low <= reading.confidence < high:
             reading = self.first.reading(self.reconsider(hypothesis))
             # The calibration is the compact reader's, and the VLM is surer than it is right.
             return replace(reading, confidence=min(reading.confidence, high))
@@ -47,7 +50,7 @@ class SecondLookReader:
         photo, ribbon = hypothesis.region.photo, hypothesis.region.ribbon
         length, height = extent(ribbon)
         answer, rate = self.vlm.consult(self.vlm.crop(photo, ribbon))
-        own = extract_text(answer, length / height, self.vlm.granularity)
+        own = self.first.spec.spell(extract_text(answer, length / height, self.vlm.granularity))
         every = rescore(hypothesis.outputs, self.first.spec, self.first.word_prior, [own])
         kept = [
             at
@@ -55,5 +58,5 @@ class SecondLookReader:
             if at < SHORTLIST or (spelling == own and every.seen[at] > 0)
         ]
         few = Candidates([every.spellings[at] for at in kept], every.seen[kept], every.scores[kept])
-        opinion = rate([spelling.strip() for spelling in few.spellings])
+        opinion = rate([self.first.spec.text(spelling).strip() for spelling in few.spellings])
         return replace(hypothesis, candidates=few.rescored(self.settings.weight * opinion))

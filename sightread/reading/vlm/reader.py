@@ -62,6 +62,8 @@ def load_adapter(model: Any, name: str, trainable: bool = False) -> Any:
 
 
 class VlmReader:
+    glyphs = False
+
     def __init__(
         self,
         model: Any,

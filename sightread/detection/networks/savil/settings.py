@@ -7,7 +7,7 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from sightread.core.settings import Settings
 from sightread.detection.networks.head_settings import HeadSettings
-from sightread.text.writing_systems import SCRIPTS
+from sightread.text.writing_systems import MLT_SCRIPTS, Script
 
 if TYPE_CHECKING:
     from torch import nn
@@ -34,6 +34,7 @@ class SavilSettings(HeadSettings):
     network: Literal["savil"] = "savil"
     decoder: DecoderSettings
     prompts: tuple[Prompt, ...] = Field(min_length=1, max_length=MOST_PROMPTS)
+    script_names: tuple[Script, ...] = Field(MLT_SCRIPTS, min_length=1)  # that it chooses among
 
     @field_validator("prompts", mode="before")
     @classmethod
@@ -53,7 +54,7 @@ class SavilSettings(HeadSettings):
 
     @property
     def scripts(self) -> tuple[str, ...]:
-        return SCRIPTS
+        return self.script_names
 
     def build_head(self, levels: Sequence["Level"]) -> "nn.Module":
         from sightread.detection.networks.savil.network import Savil

@@ -1,6 +1,6 @@
 """A detector that needs no encoder: plain convolutions, which run well in 8-bit integers.
 
-The first half has the shape of ResNet-18's early stages, so that it can start from their weights.
+The backbone has the shape of ResNet-18's early stages, so that it can start from their weights.
 """
 
 from collections.abc import Sequence
@@ -52,10 +52,12 @@ class TopDown(nn.Module):
 
 
 class Student(nn.Module):
-    def __init__(self, widths: Sequence[int], kernels: int) -> None:
+    def __init__(
+        self, widths: Sequence[int], kernels: int, backbone: Sequence[int] = BACKBONE
+    ) -> None:
         """`widths` are the channels of the top-down path, at strides 4, 8, 16 and 32."""
         super().__init__()
-        small, middle, large = BACKBONE
+        small, middle, large = backbone
         self.stem = Convolution(3, small, 7, 2)
         self.stages = nn.ModuleList(
             [
@@ -66,8 +68,7 @@ class Student(nn.Module):
         )
         self.summit = nn.Sequential(Block(large, widths[3]), Block(widths[3], widths[3]))
         self.rises = nn.ModuleList(
-            TopDown(backbone, *pair)
-            for backbone, pair in zip(BACKBONE, pairwise(widths), strict=True)
+            TopDown(width, *pair) for width, pair in zip(backbone, pairwise(widths), strict=True)
         )
         self.outlet = nn.Sequential(*subpixel_outlet(widths[0], kernels))
 
