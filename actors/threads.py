@@ -1,4 +1,4 @@
-"""Ray limits each process to one thread, whatever it claims."""
+"""Set the thread counts of an actor, which Ray derives from its claim and not from its work."""
 
 import cv2
 

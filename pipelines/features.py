@@ -6,7 +6,7 @@ from collections import defaultdict
 from contextlib import ExitStack
 from functools import partial
 
-import pyarrow as pa
+import ray.data
 from rich.filesize import decimal
 
 from sightread.actors.encoding import StoreEncoder, write_views
@@ -16,8 +16,9 @@ from sightread.core.progress import progress_bar
 from sightread.datasets.labelled import open_dataset
 from sightread.errors import SightreadError
 from sightread.pipelines.capacity import FEEDER, Cluster
-from sightread.pipelines.pools import actor_bytes, encoder_pools, encoders_of, whole_pool
-from sightread.pipelines.ray_data import one_by_one, tables_of, through_pool
+from sightread.pipelines.placement import encoders_of
+from sightread.pipelines.pools import Workload, actor_bytes, feature_pools
+from sightread.pipelines.ray_data import quiet_context, tables_of, through_pool
 from sightread.pipelines.session import ray_session
 from sightread.storage import manifests
 from sightread.storage.files import Folder
@@ -42,7 +43,7 @@ def compute_features(
     workers: int | None = None,
     address: str | None = None,
 ) -> Store:
-    """Computes only what the store lacks: the rest of a stopped run, or an added encoder."""
+    """Compute what the store lacks: all of it, the rest of a stopped run, or an added encoder."""
     check_frozen(config)
     photos = open_dataset(dataset, config.limits)
     fetch_encoders(config)
@@ -85,35 +86,38 @@ def _fill(
     device: str,
     workers: int | None,
 ) -> None:
-    config, cluster = views.config, Cluster.survey()
+    config = views.config
     names, shards = [name for name in missing if name], sorted(set().union(*missing.values()))
-    pools = encoder_pools(config, cluster, only=names) if cluster.uses_gpus(device) else []
-    if names and not pools:
-        device = "cpu" if device == "auto" else device
-        pools = [
-            whole_pool(
-                ", ".join(names),
-                cluster,
-                device,
-                actor_bytes(fetch_encoders(config, names)),
-                len(shards),
-                workers,
-            )
-        ]
+    cluster = Cluster.acquire(device if names else "cpu")
+    rows = len(shards) * int(store.settings["rows_per_shard"])
+    workload = Workload(rows, len(shards), actor_bytes(fetch_encoders(config, names)))
+    pools = feature_pools(config, cluster, workload, names, workers)
+    cores = int(sum(node.get("CPU", 0) for node in cluster.workers))
+    writers = max([cores, *(pool.largest for pool in pools)])
+    writer_cpus = FEEDER.cpus if pools and not cluster.on_gpu else 1  # what the actors leave
 
     places = defaultdict[str, set[str]](set)
     with (
         cluster.running([*pools, FEEDER]) as started,
         progress_bar("Encoding shards", store.shards, store.shards - len(shards)) as advance,
     ):
-        work = one_by_one(pa.table({"shard": shards}))
+        quiet_context()
+        work = ray.data.from_items(
+            [{"shard": shard} for shard in shards], override_num_blocks=len(shards)
+        )
         if None in missing:
             work = work.map_batches(
-                partial(write_views, store=store, views=views), batch_size=1, batch_format="pyarrow"
+                partial(write_views, store=store, views=views),
+                batch_size=1,
+                batch_format="pyarrow",
+                compute=ray.data.TaskPoolStrategy(size=writers),
+                num_cpus=writer_cpus,
             )
         for pool in pools:
             own = encoders_of(pool, pools, names)
-            work = through_pool(work, StoreEncoder, pool, store, config, own, device, pool.threads)
+            work = through_pool(
+                work, StoreEncoder, pool, store, config, own, cluster.device, pool.threads
+            )
         for table in tables_of(work):
             started()
             advance(len(table))

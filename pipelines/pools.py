@@ -1,24 +1,37 @@
-"""Size actor pools from what the cluster has."""
+"""Size a job's actor pools: they start on the nodes that are up, and may grow with the work."""
 
 import math
 import re
-from collections.abc import Callable, Container, Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sightread.config.schema import Config, PoolSettings
 from sightread.errors import UsageError
+from sightread.pipelines import placement
 from sightread.pipelines.capacity import Cluster, Node, Pool
 
+# BEGIN OLD
+from sightread.pipelines.old_pools import READING as READING
+from sightread.pipelines.old_pools import encoder_pools as encoder_pools
+from sightread.pipelines.old_pools import encoders_apart as encoders_apart
+from sightread.pipelines.old_pools import scaled_to as scaled_to
+from sightread.pipelines.old_pools import whole_pool as whole_pool
+from sightread.pipelines.placement import encoders_of as encoders_of
+
+# END OLD
 MEMORY_SHARE = 0.8
 PROCESS_BYTES = 1.3 * 2**30  # besides its pretrained weights
+LARGE_ACTOR_BYTES = 4 * 2**30
+CORES_PER_ACTOR = 2
 ACTORS_PER_GPU = 4  # of small models: while one decodes photos, another uses the GPU
 # Such a GPU outruns four cores' decoding and geometry, and has the memory for more actors.
-LARGE_GPU, ACTORS_PER_LARGE_GPU = re.compile(r"accelerator_type:(H[12]00|B200|A100-80G)"), 14
-CORES_PER_ACTOR = 2
-LARGE_ACTOR_BYTES = 4 * 2**30
-RELATIVE_COST = {"sam": 20}  # of an encoder, beside the others' 1
-READING = "detecting and reading"
+# The A100 is left out, since Ray gives both of its sizes one name.
+LARGE_GPU, ACTORS_PER_LARGE_GPU = re.compile(r"accelerator_type:(H[12]00|G?B[23]00)"), 14
+# The work that is worth one more actor on a new node: some minutes of it, for small models on CPUs.
+PHOTOS_PER_ACTOR = 1000
+GPU_SPEEDUP = LARGE_MODEL_SLOWDOWN = 10
+MOST_ACTORS = 4096
 MODEL_ENVIRONMENT = {
     # Idle threads must soon sleep, or each stage would slow the others on the same cores.
     "GOMP_SPINCOUNT": "10000",
@@ -33,127 +46,114 @@ MODEL_ENVIRONMENT = {
 
 
 def actor_bytes(models: Iterable[Path]) -> float:
+    """The memory of an actor that holds the pretrained models in these folders."""
     return PROCESS_BYTES + 2 * sum(
         file.stat().st_size for folder in models for file in folder.glob("*.safetensors")
     )
 
 
-def claimable(share: float) -> float:
-    """Ray takes whole numbers, and fractions of one."""
-    return math.floor(share) if share >= 1 else math.floor(share * 1000) / 1000
+@dataclass(frozen=True)
+class Workload:
+    """What a job has left to do."""
+
+    photos: int  # an estimate will do
+    batches: int  # the pieces that it comes in, and so the most actors that it can keep busy
+    memory: float  # from `actor_bytes`
+
+    @property
+    def has_large_models(self) -> bool:
+        return self.memory > LARGE_ACTOR_BYTES
+
+    def actors_worth_starting(self, cluster: Cluster) -> int:
+        """The size to which a pool may grow unasked."""
+        each = PHOTOS_PER_ACTOR * (GPU_SPEEDUP if cluster.on_gpu else 1)
+        each //= LARGE_MODEL_SLOWDOWN if self.has_large_models else 1
+        return min(self.photos // each, self.batches, MOST_ACTORS) if cluster.grows else 0
 
 
-def whole_pool(
-    name: str,
+def annotation_pools(
+    config: Config,
     cluster: Cluster,
-    device: str,
-    memory: float,
-    batches: int,
-    workers: int | None,
-    cores: int = CORES_PER_ACTOR,
+    work: Workload,
+    workers: int | None = None,
+    gpus: tuple[int, int] | None = None,
+) -> list[Pool]:
+    """Any pools of encoders, then the one that detects and reads.
+
+    `workers` fixes the size of the last. `gpus` are the fewest and the most that all may claim.
+    """
+    fewest, most = gpus or (cluster.gpus, _gpus_worth_starting(config, cluster, work, workers))
+    if placement.encoders_apart(config, fewest):
+        pools = placement.encoder_pools(config, fewest, most, reading=PoolSettings(workers=workers))
+    else:
+        cores = CORES_PER_ACTOR if config.needs_torch else 1
+        pools = [_whole_pool(placement.READING, cluster, work, workers, cores)]
+        if gpus and not workers:
+            size, largest = (min(int(count / pools[0].gpus), work.batches) for count in gpus)
+            pools = [replace(pools[0], size=size, most=largest)]
+    if gpus and (claimed := sum(pool.size * pool.gpus for pool in pools)) > most + 1e-9:
+        raise UsageError(f"These pools need {claimed:g} GPUs, which is more than --gpus allows.")
+    return pools
+
+
+def feature_pools(
+    config: Config,
+    cluster: Cluster,
+    work: Workload,
+    names: Sequence[str],
+    workers: int | None = None,
+) -> list[Pool]:
+    """The pools that run the encoders `names`. On CPUs there is one, of `workers` actors."""
+    most = _gpus_worth_starting(config, cluster, work, None)
+    pools = placement.encoder_pools(config, cluster.gpus, most, names) if cluster.on_gpu else []
+    if pools or not names:
+        return pools
+    return [_whole_pool(", ".join(names), cluster, work, workers, CORES_PER_ACTOR)]
+
+
+def _gpus_worth_starting(
+    config: Config, cluster: Cluster, work: Workload, workers: int | None
+) -> int:
+    """For encoders that run apart. A job that was given its sizes keeps them."""
+    return 0 if workers or config.placement else work.actors_worth_starting(cluster)
+
+
+def _whole_pool(
+    name: str, cluster: Cluster, work: Workload, workers: int | None, cores: int
 ) -> Pool:
-    """Actors that hold every model: one to `cores` or several a GPU, as memory and work allow."""
-    on_gpu, nodes = cluster.uses_gpus(device), cluster.working(device)
+    """Actors that each hold every model: one for `cores` cores, or several on a GPU."""
+    nodes = cluster.workers
 
     def within_memory(node: Node, actors: float) -> float:
-        return min(actors, MEMORY_SHARE * node.get("memory", math.inf) / memory)
+        return min(actors, MEMORY_SHARE * node.get("memory", math.inf) / work.memory)
 
     per_gpu = 1
-    if on_gpu and memory <= LARGE_ACTOR_BYTES:
+    if cluster.on_gpu and not work.has_large_models:
         fitting = min(within_memory(node, node.get("CPU", 0)) / node["GPU"] for node in nodes)
-        roomy = all(LARGE_GPU.search(" ".join(node)) for node in nodes)
+        roomy = all(any(map(LARGE_GPU.fullmatch, node)) for node in nodes)
         per_gpu = min(max(int(fitting), 1), ACTORS_PER_LARGE_GPU if roomy else ACTORS_PER_GPU)
 
     def room(node: Node) -> int:
-        if on_gpu:
+        """How many actors suit a node."""
+        if cluster.on_gpu:
             return max(int(node["GPU"] * per_gpu), 1)
-        wanted = 1 if device == "mps" else math.ceil(node["CPU"] / cores)
+        wanted = 1 if cluster.device == "mps" else math.ceil(node["CPU"] / cores)
         return max(int(within_memory(node, wanted)), 1)
 
-    most = sum(map(room, nodes))
-    size = min(workers or most, batches)
+    total_room = sum(map(room, nodes))
+    size = min(workers or total_room, work.batches)
+    most = 0 if workers else work.actors_worth_starting(cluster)
 
     def actors(node: Node) -> int:
-        """More than there is room for share the cores, down to one each, then wait for nodes."""
-        densest = room(node) if on_gpu else max(room(node), int(node["CPU"]))
-        return min(math.ceil(room(node) * size / most), densest)
+        """How many it gets. Where no node will come, extra actors share the cores, one each."""
+        crowded = not (cluster.on_gpu or cluster.grows)
+        densest = max(room(node), int(node["CPU"])) if crowded else room(node)
+        return min(math.ceil(room(node) * size / total_room), densest)
 
     threads = max(int(min(node.get("CPU", 0) / actors(node) for node in nodes)), 1)
-    spare = min(max(node.get("CPU", 0) - 1, 0) / actors(node) for node in nodes)  # one feeds them
-    return Pool(name, size, claimable(spare), claimable(1 / per_gpu) if on_gpu else 0, threads)
-
-
-def encoders_apart(config: Config) -> bool:
-    """Whether, on GPUs, feature maps cross between actors. With one encoder that cannot pay."""
-    return len(config.detector.pretrained) > 1 or bool(config.placement)
-
-
-def encoder_pools(
-    config: Config,
-    cluster: Cluster,
-    only: Container[str] | None = None,
-    reading: bool = False,
-    readers: int | None = None,
-) -> list[Pool]:
-    """A pool named after each pretrained encoder and, if `reading`, one for all that follows.
-
-    Each gets a GPU of its own if there are enough, and spare ones go to the costliest. Otherwise
-    they share.
-    """
-    costs = {
-        name: RELATIVE_COST.get(spec.kind, 1)
-        for name, spec in config.detector.pretrained.items()
-        if only is None or name in only
-    }
-    wishes = {name: config.placement.get(name, PoolSettings()) for name in costs}
-    if reading:
-        costs[READING], wishes[READING] = 1, PoolSettings(workers=readers)
-    present = sum(node.get("GPU", 0) for node in cluster.present)
-    free = present or min(sum(node.get("GPU", 0) for node in cluster.largest), len(costs))
-    sizes = {name: wish.workers or 1 for name, wish in wishes.items()}
-
-    free -= sum(sizes[name] * wish.gpus for name, wish in wishes.items() if wish.gpus)
-    sharing = sum(sizes[name] for name, wish in wishes.items() if not wish.gpus)
-    share = (
-        claimable(1 / math.ceil(sharing / (math.floor(free + 1e-9) or max(free, 0.01))))
-        if sharing and free >= 0
-        else 1
-    )
-    open_ended = [name for name, wish in wishes.items() if not (wish.workers or wish.gpus)]
-    for _ in range(int(free - sharing) if open_ended else 0):
-        sizes[max(open_ended, key=lambda name: costs[name] / sizes[name])] += 1
-    return [
-        Pool(name, sizes[name], 0, wish.gpus or share, threads=2) for name, wish in wishes.items()
-    ]
-
-
-def scaled_to(
-    gpus: tuple[int, int], plan: Callable[[Cluster], list[Pool]], cluster: Cluster
-) -> list[Pool]:
-    """Pools that start on the fewest GPUs and may grow to the most, as nodes come and go.
-
-    `plan` sizes pools for a cluster. An actor keeps the share of a GPU that it starts with.
-    """
-    if not (nodes := cluster.having("GPU")):
-        raise UsageError("--gpus needs GPUs, and Ray has none and no autoscaler that adds any.")
-    per_gpu = [{unit: amount / node["GPU"] for unit, amount in node.items()} for node in nodes]
-    poorest = min(per_gpu, key=lambda node: node.get("CPU", 0))
-    fewest, most = (plan(Cluster([poorest] * count)) for count in gpus)
-    if (claimed := sum(pool.size * pool.gpus for pool in most)) > gpus[1] + 1e-9:
-        raise UsageError(f"These pools need {claimed:g} GPUs, which is more than --gpus allows.")
-    return [
-        replace(
-            small,
-            cpus=0,  # Ray Data would let a pool grow only within its part of the cores
-            most=max(int(large.size * large.gpus / small.gpus + 1e-9), small.size),
-        )
-        for small, large in zip(fewest, most, strict=True)
-    ]
-
-
-def encoders_of(pool: Pool, pools: list[Pool], names: Iterable[str]) -> list[str]:
-    """Those with no pool of their own, as the handcrafted features, ride with the first."""
-    placed = {pool.name for pool in pools}
-    return [
-        name for name in names if name == pool.name or (name not in placed and pool is pools[0])
-    ]
+    if cluster.on_gpu:  # Ray Data would let a pool that claims cores grow only within its part
+        return Pool(name, size, 0, placement.claimable(1 / per_gpu), threads, most)
+    # To the autoscaler, a node is full only when its cores are claimed. The rest feeds the actors.
+    unclaimed = 0.1 if cluster.grows else 1
+    cpus = min((node["CPU"] - unclaimed) / actors(node) for node in nodes)
+    return Pool(name, size, placement.claimable(max(cpus, 0)), 0, threads, most)

@@ -11,16 +11,15 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import ray
-from ray._common.utils import get_system_memory
-from ray._private import ray_constants
 
 from sightread.errors import SightreadError, UsageError, first_line
+from sightread.pipelines.ray_internals import bind_to_loopback, machine_memory
 
 OBJECT_STORE_SHARE = 0.1  # of the memory; Ray would take three times that, and the models need it
 
 
 def quiet_environment(home: Path) -> dict[str, str]:
-    """For Ray's own daemons, whose home folder is `home`.
+    """The environment that keeps Ray's daemons on this machine. `home` is their home folder.
 
     Stock Ray asks cloud metadata addresses where it runs unless it finds a cluster file in its home
     folder. It also reports usage, or that reporting is off, and listens on the machine's address.
@@ -52,9 +51,10 @@ def _environment(changes: Mapping[str, str]) -> Iterator[None]:
 
 
 def _start(**options: object) -> None:
-    """Ray Data's own actors set off a harmless native error message in every job.
+    """Call `ray.init` with its native logs hidden.
 
-    Only Ray's log level can hide that, and Ray announces a changed level on standard error.
+    Ray Data's own actors set off a harmless error message in every job. Only Ray's log level can
+    hide that, and Ray announces a changed level on standard error.
     """
     level = {"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")}
     standard_error = os.dup(2)
@@ -72,11 +72,11 @@ def _start_embedded(cleanup: ExitStack) -> None:
     home = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="sightread-"))
     cleanup.enter_context(_environment(quiet_environment(Path(home))))
     cleanup.callback(ray.shutdown)
-    ray_constants.ENABLE_RAY_CLUSTER = False  # read from the environment when Ray was imported
+    bind_to_loopback()
     _start(
         address="local",
         include_dashboard=False,
-        object_store_memory=max(int(OBJECT_STORE_SHARE * get_system_memory()), 2**28),
+        object_store_memory=max(int(OBJECT_STORE_SHARE * machine_memory()), 2**28),
         runtime_env={"env_vars": users_home},  # for the model cache and bucket credentials
     )
     os.environ.update(users_home)
@@ -97,7 +97,10 @@ def _join(address: str, cleanup: ExitStack) -> None:
 
 @contextmanager
 def ray_session(address: str | None) -> Iterator[bool]:
-    """Yields whether Ray ends with the session. `ray job submit` names its own in RAY_ADDRESS."""
+    """Join the cluster at `address` or RAY_ADDRESS, or else start a private Ray for this block.
+
+    Yields whether Ray is private, and so ends with the block.
+    """
     address = address or os.environ.get("RAY_ADDRESS") or "local"
     if "://" in address:
         raise UsageError(f"{address} is not a head's HOST:PORT. From afar, use `ray job submit`.")

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from sightread.core.settings import Precision
-from sightread.errors import UsageError
+from sightread.errors import UsageError, first_line
 
 FEWEST_ROWS = 128  # below it, rearranging the weights costs more than it gains
 CPU = torch.device("cpu")
@@ -16,6 +16,7 @@ Network = TypeVar("Network", bound=torch.nn.Module)
 
 
 def choose_device(name: str) -> torch.device:
+    """The named device, or an error that says why it cannot be used. `auto` takes the best."""
     present = {
         "cuda": torch.cuda.is_available(),
         "mps": torch.backends.mps.is_available(),
@@ -23,10 +24,20 @@ def choose_device(name: str) -> torch.device:
     }
     if name == "auto":
         name = next(kind for kind, here in present.items() if here)
-    if not present.get(name.partition(":")[0]):
+    if not present.get(kind := name.partition(":")[0]):
         here = ", ".join(kind for kind in present if present[kind])
-        raise UsageError(f"This machine has no device '{name}'. Use auto or one of: {here}.")
+        cause = f" ({_cuda_failure()})" if kind == "cuda" else ""
+        raise UsageError(f"This machine has no device '{name}'{cause}. Use auto or one of: {here}.")
     return torch.device(name)
+
+
+def _cuda_failure() -> str:
+    """Why CUDA is not available: a PyTorch built without it, no driver, or one that is too old."""
+    try:
+        torch.cuda.init()
+    except (AssertionError, RuntimeError) as error:
+        return first_line(error).partition(". ")[0]
+    return "PyTorch sees no GPU"
 
 
 def placed(network: Network, device: torch.device) -> Network:
@@ -43,7 +54,7 @@ def _product(layer: torch.nn.Linear, rows: Tensor) -> Tensor:
 
 
 def with_quick_products(network: Network) -> Network:
-    """As 1 × 1 convolutions, linear layers go through oneDNN. MKL leaves AMD's AVX-512 unused."""
+    """Run linear layers as 1 × 1 convolutions: oneDNN uses AMD's AVX-512, and MKL does not."""
     if torch.backends.cpu.get_cpu_capability() == "AVX512":
         for layer in network.modules():
             if type(layer) is torch.nn.Linear and layer.weight.is_cpu:
@@ -52,14 +63,14 @@ def with_quick_products(network: Network) -> Network:
 
 
 def has_bfloat16(device: torch.device) -> bool:
-    """In hardware: emulated, it is several times slower than float32."""
+    """Whether the hardware has bfloat16. Emulated, it is several times slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _half(device: torch.device, precision: Precision) -> torch.dtype | None:
-    """On a GPU, float16 rounds as finely as its usual TF32 does."""
+    """The 16-bit type for inference, if any. On a GPU, float16 rounds as finely as TF32 does."""
     if precision == "auto" and device.type == "cuda":
         return torch.float16
     return torch.bfloat16 if precision == "auto" and has_bfloat16(device) else None
@@ -71,7 +82,7 @@ def inference_precision(device: torch.device, precision: Precision) -> torch.aut
 
 
 def halved(network: Network, device: torch.device, precision: Precision) -> Network:
-    """For `inference_precision`: a float32 weight would turn the maps that it meets to float32."""
+    """Cast weights to `inference_precision`, since float32 ones would make their maps float32."""
     if half := _half(device, precision):
         for layer in network.modules():
             if not isinstance(layer, torch.nn.BatchNorm2d):

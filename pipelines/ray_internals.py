@@ -1,0 +1,34 @@
+"""Every use of Ray's private API. A test fails when Ray moves one of them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ray._common.utils import get_system_memory
+from ray._private import ray_constants
+
+
+def machine_memory() -> int:
+    """Bytes of memory, within the limit of any container."""
+    return int(get_system_memory())
+
+
+def bind_to_loopback() -> None:
+    """Ray reads this setting from the environment only once, when it is imported."""
+    ray_constants.ENABLE_RAY_CLUSTER = False
+
+
+@contextmanager
+def without_spare_nodes() -> Iterator[None]:
+    """Keep Ray Data's requests to the autoscaler within the largest size of each pool.
+
+    Whenever actors fill half of their nodes, it asks for room for one more, even in a pool that
+    cannot grow. That would hold an idle node for the whole job, and exceed `--gpus`.
+    """
+    from ray.data._internal.cluster_autoscaler import rate_based_cluster_autoscaler as autoscaler
+
+    original = autoscaler.select_over_utilized_shapes
+    autoscaler.select_over_utilized_shapes = lambda *_: []
+    try:
+        yield
+    finally:
+        autoscaler.select_over_utilized_shapes = original
