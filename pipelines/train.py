@@ -57,7 +57,7 @@ def _workers(cluster: Cluster, plan: Plan, saved: Status, wanted: int | None, de
     nodes = cluster.having("GPU" if on_gpu else "CPU") or [{}]
     batch = plan.schedule.batch
     size = wanted or (min(int(sum(node["GPU"] for node in nodes)), batch) if on_gpu else 1)
-    if saved.step and plan.is_sharded:
+    if saved.step and plan.schedule.is_sharded:
         if wanted not in (None, saved.workers):
             raise UsageError(
                 f"This ZeRO checkpoint is sharded over {saved.workers} workers. "

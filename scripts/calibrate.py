@@ -19,7 +19,7 @@ from sightread.models.tensors import weights_file
 from sightread.models.weight_files import locate
 from sightread.reading.base import Region
 from sightread.reading.ctc.network import load_network
-from sightread.training.pretraining.splits import is_held_out
+from sightread.training.splits import is_held_out
 
 RIDGE = 0.5
 Example = tuple[list[float], bool]
@@ -56,7 +56,7 @@ def main() -> None:
     parser.add_argument("dataset")
     parser.add_argument("out", type=Path)
     parser.add_argument("--config", default="default")
-    parser.add_argument("--held-out", action="store_true", help="the tenth that pretrain.py skips")
+    parser.add_argument("--held-out", action="store_true", help="the tenth that pretraining skips")
     given = parser.parse_args()
     spotter = Spotter.load(given.config)
     photos = [one for one in open_dataset(given.dataset) if not given.held_out or is_held_out(one)]

@@ -18,15 +18,17 @@ from sightread.cli.options import (
 log = logging.getLogger(__name__)
 
 
-class Stage(StrEnum):
+class TaskName(StrEnum):
     detector = "detector"
     reader = "reader"
     joint = "joint"
     student = "student"
+    inlets = "inlets"
+    second_look = "second-look"
 
 
 def train(
-    stage: Annotated[Stage, Argument(help="What to train. The rest is kept from --config.")],
+    task: Annotated[TaskName, Argument(help="What to train. The rest is kept from --config.")],
     data: Annotated[str, Argument(help="A folder of photos and label files, or a feature store.")],
     out: Annotated[str, Argument(help="The folder for the trained spotter.")],
     steps: Annotated[int | None, Option(min=1, help="In place of the config's epochs.")] = None,
@@ -46,7 +48,7 @@ def train(
     from sightread.training.plans import plan_training
 
     status = pipeline.train(
-        plan_training(stage.value, data, settings, steps), folder, workers, device.value, address
+        plan_training(task.value, data, settings, steps), folder, workers, device.value, address
     )
     before, best = status.scores[0], status.scores[status.best_step]
     log.info(

@@ -1,8 +1,8 @@
 """Settings of `features` and `train`."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from sightread.core.settings import Precision, Settings
 
@@ -18,25 +18,71 @@ class Schedule(Settings):
     warm_up: float = Field(0.05, ge=0, lt=1)  # a share of the run
     decay: Literal["cosine", "linear", "steps"] = "cosine"
     validations: int = Field(10, gt=0)  # each also saves a checkpoint
+    checkpoint_every: int | None = Field(None, gt=0)  # steps, for checkpoints between those
+    keep: Literal["best", "last"] = "best"  # of the validated weights
+
+    @property
+    def other_datasets(self) -> dict[str, float]:
+        return {}
+
+    @property
+    def draws_samples(self) -> bool:
+        """Whether it needs samples that a feature store does not hold."""
+        return False
+
+    @property
+    def is_sharded(self) -> bool:
+        return False
 
 
-class DetectorSchedule(Schedule):
+class MixedSchedule(Schedule):
+    """Shares of each batch. The command's own dataset has what these leave."""
+
+    synthetic_share: float = Field(0, ge=0, lt=1)
+    datasets: dict[str, Annotated[float, Field(ge=0, lt=1)]] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _leaves_a_share(self) -> Self:
+        if self.synthetic_share + sum(self.datasets.values()) >= 1:
+            raise ValueError("synthetic_share and the datasets' shares must add up to less than 1")
+        return self
+
+    @property
+    def other_datasets(self) -> dict[str, float]:
+        return {location: share for location, share in self.datasets.items() if share}
+
+
+class DetectorSchedule(MixedSchedule):
     loss: Literal["balanced", "paper", "text-to-pixel"] = "balanced"
     fit_min_score: bool = True
+    augmentation: Literal["mild", "strong"] = "mild"  # of labelled photos
+    reuse: int = Field(8, gt=0)  # views of each synthetic scene
+    echoes: int = Field(0, ge=0)  # further uses of each batch, which cost no encoding
+
+    @property
+    def draws_samples(self) -> bool:
+        return bool(self.synthetic_share or self.other_datasets or self.augmentation != "mild")
 
 
 class StudentSchedule(DetectorSchedule):
     optimiser: Literal["adamw", "muon"] = "muon"
     taught: float = Field(1, gt=0, le=1)  # the share of each batch that the teacher sees
+    weights: str | None = "detector-student"  # to start from; null for an ImageNet backbone
 
 
-class CompactSchedule(Schedule):
+class CompactSchedule(MixedSchedule):
     epochs: float = Field(20, gt=0)
     batch: int = Field(64, gt=0)
     micro_batch: int = Field(256, gt=0)
     learning_rate: float = Field(2e-4, gt=0)
     synthetic_share: float = Field(0.5, ge=0, lt=1)
     fonts: str | None = None  # a folder, for the synthetic words; null for the machine's
+    reuse: int = Field(1, gt=0)  # strips of each synthetic word
+    sorted_steps: int = Field(1, gt=0)  # batches that are drawn together and sorted by width
+    from_scratch: bool = False  # in place of reader.weights
+    spec: dict[str, Any] = Field(default_factory=dict)  # changes to the stored ReaderSpec
+    grow_alphabet: bool = True  # otherwise words with other characters are left out
+    train_norms: bool = False  # batch norms learn their statistics
 
 
 class LoraSchedule(Schedule):
@@ -45,6 +91,14 @@ class LoraSchedule(Schedule):
     lora_alpha: float = Field(32, gt=0)
     lora_dropout: float = Field(0.05, ge=0, lt=1)
     zero_stage: Literal[0, 2, 3] = 2  # 0 is plain data parallelism, without DeepSpeed
+
+    @property
+    def is_sharded(self) -> bool:
+        return bool(self.zero_stage)
+
+
+class SecondLookSchedule(LoraSchedule, MixedSchedule):
+    zero_stage: Literal[0, 2, 3] = 0
 
 
 class Phase(Settings):
@@ -69,12 +123,18 @@ class JointSchedule(DetectorSchedule):
 class Training(Settings):
     seed: int = 0
     held_out: float = Field(0.1, gt=0, lt=1)  # the share of photos that validates
+    # In place of that share: the photos whose name has a CRC-32 that this divides.
+    held_out_modulus: int | None = Field(None, gt=1)
+    validate_on: int | None = Field(None, gt=0)  # the most held-out photos that are scored
+    materials: str | None = None  # a folder with any of fonts/, words.txt and backgrounds/
+    scripts: str = "Latin"  # of synthetic text: `all`, or names with commas between
     views: int = Field(4, gt=0)  # of each photo in a feature store
     crop: int = Field(640, ge=64, multiple_of=32)  # a view's side, where the detector has no size
-    loaders: int = Field(4, ge=1)  # threads that prepare samples, in each worker
+    loaders: int | None = Field(None, ge=0)  # processes for each worker; null is 4, or 0 on a CPU
     precision: Precision = "auto"  # auto is bfloat16 where the hardware has it
     detector: DetectorSchedule = DetectorSchedule()
     student: StudentSchedule = StudentSchedule()
     reader: LoraSchedule = LoraSchedule()
     compact_reader: CompactSchedule = CompactSchedule()
+    second_look: SecondLookSchedule = SecondLookSchedule()
     joint: JointSchedule = JointSchedule()

@@ -1,4 +1,4 @@
-"""An engine turns losses into new weights, on all workers alike, and can save where it stands."""
+"""Engines apply optimiser steps on all workers, and save and restore their state."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext

@@ -1,175 +1,121 @@
 """A checked plan for one training run, from which each worker builds its task."""
 
 import math
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pyarrow.fs import FileType
 
-from sightread.config.models import fetch_encoders, fetch_reader, identity
+from sightread.config.models import identity
 from sightread.config.schema import Config
 from sightread.config.training import Schedule
-from sightread.datasets.labelled import LabelledPhoto, digest, open_dataset, word_count
+from sightread.datasets.labelled import digest, open_dataset
 from sightread.errors import UsageError
-from sightread.models.weight_files import is_onnx, locate
-from sightread.reading.ctc.settings import CompactReaderSettings
-from sightread.reading.vlm.settings import VlmReaderSettings
 from sightread.storage.files import Folder
-from sightread.synth.materials import Materials
 from sightread.training.features.store import Store, is_store
 from sightread.training.process_group import ProcessGroup
-from sightread.training.strips import Word, real_words
+from sightread.training.sources.base import TrainingData
+from sightread.training.splits import checked_training_photos
 from sightread.training.tasks.base import Task
-from sightread.training.tasks.compact_reader import CompactReaderTask, with_characters
+from sightread.training.tasks.compact_reader import CompactReaderTask
 from sightread.training.tasks.detector import DetectorTask
-from sightread.training.views import LiveViews, checked_views
+from sightread.training.tasks.inlets import InletsTask
+from sightread.training.tasks.joint import JointTask
+from sightread.training.tasks.second_look import SecondLookTask
+from sightread.training.tasks.student import StudentTask
+from sightread.training.tasks.vlm_reader import VlmReaderTask
+from sightread.training.views import Views, checked_views
 
-Stage = Literal["detector", "reader", "joint", "student"]
-
-
-def _words(photos: Sequence[LabelledPhoto]) -> list[Word]:
-    with ThreadPoolExecutor(4) as threads:
-        return [
-            word
-            for words in threads.map(lambda photo: real_words(photo.load()), photos)
-            for word in words
-        ]
+# By the name on the command line, and the kind of reader where that matters.
+TASKS: dict[tuple[str, str | None], type[Task[Any]]] = {
+    ("detector", None): DetectorTask,
+    ("inlets", None): InletsTask,
+    ("student", None): StudentTask,
+    ("joint", None): JointTask,
+    ("second-look", None): SecondLookTask,
+    ("reader", None): CompactReaderTask,
+    ("reader", "vlm"): VlmReaderTask,
+}
+# These may change when a run resumes. `data` and `steps` stand for the datasets and the epochs.
+FREE_SETTINGS = {"micro_batch", "epochs", "steps", "validations", "checkpoint_every", "datasets"}
 
 
 @dataclass(frozen=True)
 class Plan:
-    stage: Stage
+    name: str
+    task_class: type[Task[Any]]
     config: Config
-    views: LiveViews | Store
+    data: TrainingData
     data_identity: object
     given_steps: int | None
 
     @property
-    def schedule(self) -> Schedule:
-        if self.stage == "reader" and isinstance(self.config.reader, CompactReaderSettings):
-            return self.config.training.compact_reader
-        schedule: Schedule = getattr(self.config.training, self.stage)
-        return schedule
+    def views(self) -> Views:
+        return self.data.views
 
     @property
-    def is_sharded(self) -> bool:
-        return self.schedule is self.config.training.reader and bool(
-            self.config.training.reader.zero_stage
-        )
+    def schedule(self) -> Schedule:
+        return self.task_class.schedule_in(self.config)
 
     @property
     def steps(self) -> int:
-        samples = self.views.training_count
-        if self.stage == "reader" and isinstance(self.views, LiveViews):
-            samples = word_count(self.views.training_photos)
-        return (
-            self.given_steps
-            or self.schedule.steps
-            or math.ceil(self.schedule.epochs * samples / self.schedule.batch)
-        )
+        schedule, samples = self.schedule, self.task_class.epoch_size(self.data)
+        by_epochs = math.ceil(schedule.epochs * samples / schedule.batch)
+        return self.given_steps or schedule.steps or by_epochs
 
     @property
     def identity(self) -> dict[str, Any]:
         """All that must stay the same for a run to resume."""
-        training = self.config.training
-        schedule = self.schedule.model_dump(
-            mode="json", exclude={"micro_batch", "epochs", "steps", "validations"}
-        )
-        shared = training.model_dump(include={"seed", "held_out", "crop"})
+        shared = {"seed", "held_out", "held_out_modulus", "validate_on", "crop", "scripts"}
+        materials = self.config.training.materials
         return {
-            "stage": self.stage,
+            "stage": self.name,
             "data": self.data_identity,
+            "datasets": [[digest(photos), share] for photos, share in self.data.others],
+            "materials": materials and Path(materials).name,
             "steps": self.steps,
             **identity(self.config),
-            **shared,
-            **schedule,
+            **self.config.training.model_dump(include=shared),
+            **self.schedule.model_dump(mode="json", exclude=FREE_SETTINGS),
         }
 
     def task(self, process_group: ProcessGroup) -> Task[Any]:
-        """peft and transformers take seconds to import, so only the stages that use them do."""
-        config, views = self.config, self.views
-        if self.stage == "detector":
-            return DetectorTask(views, config, config.training.detector, process_group)
-        if self.stage == "joint":
-            from sightread.training.tasks.joint import JointTask
-
-            return JointTask(views, config, self.steps, process_group)
-        assert isinstance(views, LiveViews)
-        if self.stage == "student":
-            from sightread.training.tasks.student import StudentTask
-
-            return StudentTask(views, config, process_group)
-        if isinstance(config.reader, CompactReaderSettings):
-            words, held_out = _words(views.training_photos), _words(views.held_out_photos)
-            reader = with_characters(locate(config.reader.weights), words + held_out)
-            fonts = config.training.compact_reader.fonts
-            return CompactReaderTask(
-                reader,
-                (words, held_out),
-                Materials.load(Path(fonts) if fonts else None),
-                config,
-                process_group,
-            )
-
-        from sightread.training.tasks.vlm_reader import VlmReaderTask
-
-        return VlmReaderTask(views.training_photos, views.held_out_photos, config, process_group)
+        return self.task_class(self.data, self.config, self.steps, process_group)
 
 
-def _check_models(stage: Stage, config: Config) -> None:
-    reader = config.reader
-    if stage != "reader" and not config.detector.needs_torch:
-        raise UsageError(
-            "A student learns from a teacher. Run `train student` with --config default, "
-            "or with a folder that `train detector` wrote."
-        )
-    if stage == "reader" and isinstance(reader, CompactReaderSettings) and is_onnx(reader.weights):
-        raise UsageError(
-            "An ONNX reader cannot be trained. Train with --config default; "
-            "`train student` then converts the reader too."
-        )
-    if stage == "student":
-        config.detector.weight_files()
-    if stage == "reader" and reader is None:
-        raise UsageError("This config has no reader to train. Leave out reader=null.")
-    if stage == "joint" and not (
-        isinstance(reader, VlmReaderSettings) and reader.crop == "polygon"
-    ):
-        raise UsageError(
-            "Joint training needs a VLM reader on polygon crops, as in --config mevl-stp-small."
-        )
-    if (
-        stage == "reader"
-        and isinstance(reader, VlmReaderSettings)
-        and config.training.reader.zero_stage
-        and not find_spec("deepspeed")
-    ):
-        raise UsageError(
-            "ZeRO needs DeepSpeed. Install sightread's deepspeed extra, "
-            "or --set training.reader.zero_stage=0."
-        )
-    if stage != "reader":
-        fetch_encoders(config)
-    if stage != "detector":
-        fetch_reader(config)
+def _with_absolute_materials(config: Config) -> Config:
+    """Workers may start in another folder."""
+    if not config.training.materials:
+        return config
+    if not (folder := Path(config.training.materials).expanduser().absolute()).is_dir():
+        raise UsageError(f"training.materials: there is no folder {folder}.")
+    return config.replace(training=config.training.replace(materials=str(folder)))
 
 
-def plan_training(stage: Stage, data: str, config: Config, steps: int | None = None) -> Plan:
-    """Everything that can be found wrong before a worker starts is found here."""
-    folder = Folder.at(data)
+def plan_training(name: str, data: str, config: Config, steps: int | None = None) -> Plan:
+    """Check everything that can be found wrong before a worker starts."""
+    task = TASKS.get((name, config.reader.kind if config.reader else None)) or TASKS[name, None]
+    folder, config = Folder.at(data), _with_absolute_materials(config)
+    schedule = task.schedule_in(config)
     if folder.must_exist() == FileType.Directory and is_store(folder):
-        if stage in ("reader", "student"):
+        if not task.reads_stores:
             raise UsageError(
-                f"{folder.uri} is a feature store. The {stage} trains on the labelled photos."
+                f"{folder.uri} is a feature store. The {name} trains on the labelled photos."
+            )
+        if schedule.draws_samples:
+            raise UsageError(
+                f"{folder.uri} is a feature store, which holds fixed views. Train on the photos, "
+                "or leave out synthetic_share, datasets and augmentation."
             )
         store = Store.open(folder, config)
-        _check_models(stage, config)
-        return Plan(stage, config, store, store.settings, steps)
+        task.check(config)
+        return Plan(name, task, config, TrainingData(store), store.settings, steps)
     photos = open_dataset(data, config.limits)
-    _check_models(stage, config)
-    views = checked_views(photos, config)
-    return Plan(stage, config, views, digest(photos), steps)
+    task.check(config)
+    others = [
+        (checked_training_photos(location, config), share)
+        for location, share in sorted(schedule.other_datasets.items())
+    ]
+    mixed = TrainingData(checked_views(photos, config), others)
+    return Plan(name, task, config, mixed, digest(photos), steps)

@@ -64,8 +64,8 @@ class Run:
         self.status.workers = self.process_group.size
         return bool(saved.step)
 
-    def note_baseline(self, metric: str, score: float) -> None:
-        self.status.metric = metric
+    def note_baseline(self, metric: str, score: float, keep: str) -> None:
+        self.status.metric, self.status.keep = metric, keep
         self.note_score(score)
 
     def note_step(self, step: int, loss: float, learning_rate: float) -> None:

@@ -14,11 +14,14 @@ class Status(BaseModel):
     workers: int = 1
     loss: float | None = None
     metric: str = ""
+    keep: str = "best"
     scores: dict[int, float] = {}  # on held-out data, by step; 0 is before training
 
     @property
     def best_step(self) -> int:
-        """The latest of the best. The start is only a baseline: it is never what a run keeps."""
+        """The step whose weights the run keeps. It is never the start, which is only a baseline."""
+        if self.keep == "last":
+            return max(self.scores)
         return max(self.scores, key=lambda step: (step > 0, self.scores[step], step))
 
     @classmethod

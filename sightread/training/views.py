@@ -11,20 +11,23 @@ import torch
 from sightread.config.schema import Config
 from sightread.core.arrays import Array, Features, Pixels
 from sightread.core.rng import Rng
-from sightread.datasets.labelled import LabelledPhoto, check_dataset, split, word_count
+from sightread.datasets.labelled import LabelledPhoto
 from sightread.datasets.scenes import Label, Scene
 from sightread.detection.scales import overview_of
 from sightread.detection.settings import OUTPUT_STRIDE
-from sightread.errors import UsageError
 from sightread.imaging.loading import load_photo, to_jpeg
-from sightread.training.augmentation.colour import jitter_photo
+from sightread.training.augmentation.colour import jitter_photos
 from sightread.training.augmentation.cropping import random_square
+from sightread.training.splits import checked_split
 from sightread.training.targets import targets
 
 
 @dataclass(frozen=True)
 class View:
-    """View 0 is the whole photo as the detector sees it; the others are augmented."""
+    """One input of the detector, with its labels and targets.
+
+    A photo's view 0 is all of it, at the detector's size. The others are augmented crops.
+    """
 
     image: str
     number: int
@@ -47,6 +50,17 @@ class Views(Protocol):
     def held_out(self, photo: int) -> View: ...
 
 
+def jittered(scene: Scene, rng: Rng) -> Scene:
+    generator = torch.Generator().manual_seed(rng.getrandbits(63))
+    return Scene(jitter_photos(scene.photo[None], generator)[0], scene.labels)
+
+
+def view_of(scene: Scene, image: str, number: int) -> View:
+    rows, columns = scene.photo.shape[:2]
+    maps = targets(scene.labels, columns, rows, OUTPUT_STRIDE)
+    return View(image, number, to_jpeg(scene.photo, quality=95), scene.labels, maps)
+
+
 def make_view(photo: LabelledPhoto, number: int, config: Config) -> View:
     scene = photo.load()
     pixels = overview_of(scene.photo, config.detector)
@@ -54,14 +68,9 @@ def make_view(photo: LabelledPhoto, number: int, config: Config) -> View:
     scene = Scene(pixels, [label.transformed(zoom) for label in scene.labels])
     if number:
         rng = Rng(f"{config.training.seed}/{photo.name}/{number}")
-        scene = random_square(
-            scene, config.detector.size or config.training.crop, rng.scale(0.8, 1.5), rng
-        )
-        generator = torch.Generator().manual_seed(rng.getrandbits(63))
-        scene = Scene(jitter_photo(scene.photo, generator), scene.labels)
-    rows, columns = scene.photo.shape[:2]
-    maps = targets(scene.labels, columns, rows, OUTPUT_STRIDE)
-    return View(photo.name, number, to_jpeg(scene.photo, quality=95), scene.labels, maps)
+        size = config.detector.size or config.training.crop
+        scene = jittered(random_square(scene, size, rng.scale(0.8, 1.5), rng), rng)
+    return view_of(scene, photo.name, number)
 
 
 @dataclass(frozen=True)
@@ -88,12 +97,4 @@ class LiveViews:
 
 
 def checked_views(photos: list[LabelledPhoto], config: Config) -> LiveViews:
-    check_dataset(photos)
-    training, held_out = split(photos, config.training.held_out)
-    for part, name in ((training, "training"), (held_out, "held-out")):
-        if not word_count(part):
-            raise UsageError(
-                f"The {len(part)} {name} photos hold no legible text. "
-                "Add photos, or change training.held_out."
-            )
-    return LiveViews(training, held_out, config)
+    return LiveViews(*checked_split(photos, config), config)

@@ -1,9 +1,6 @@
 """The training steps and their loop, in this process."""
 
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -192,36 +189,6 @@ def test_bad_data_is_found_before_training_starts(dataset, tmp_path, name, conte
     (shutil.copytree(dataset, tmp_path / "data") / name).write_bytes(content)
     with pytest.raises(UsageError, match=message):
         plan_training("detector", str(tmp_path / "data"), load_config())
-
-
-@pytest.mark.parametrize("stage", ["detector", "reader"])
-def test_the_script_behind_the_shipped_weights_writes_a_spotter(
-    stage, dataset, materials, tmp_path, monkeypatch
-):
-    monkeypatch.setenv("TORCHDYNAMO_DISABLE", "1")  # compiling takes longer than the run
-    for folder in ("fonts", "backgrounds"):
-        (tmp_path / folder).mkdir()
-    (tmp_path / "fonts/a.ttf").write_bytes(materials.fonts[-1].file)
-    (tmp_path / "words.txt").write_text("open shut")
-    Image.new("RGB", (99, 99), "olive").save(tmp_path / "backgrounds/a.png")
-    script = Path(__file__).parents[2] / "scripts/pretrain.py"
-    options = [
-        "--real",
-        dataset,
-        "0.3",
-        "--steps",
-        "2",
-        "--batch",
-        "2",
-        "--crop",
-        "128",
-        "--processes",
-        "1",
-    ]
-    subprocess.run(
-        [sys.executable, script, stage, tmp_path, tmp_path / "out", *options], check=True
-    )
-    assert Spotter.load(tmp_path / "out").spot(sign("EXIT")).instances == []
 
 
 def test_the_papers_head_learns_to_find_sparse_text(tiny, tmp_path):

@@ -1,4 +1,4 @@
-"""Colour augmentation, for whole batches on the training device or for one photo."""
+"""Colour augmentation."""
 
 import torch
 from torch import Generator, Tensor
@@ -30,8 +30,8 @@ def jitter_colours(photos: Tensor, invert: float, generator: Generator | None = 
     return (photos + noise * between(0, 0.03) * sometimes(0.4)).clamp(0, 1)
 
 
-def jitter_photo(photo: Pixels, generator: Generator, invert: float = 0.04) -> Pixels:
-    jittered = jitter_colours(
-        torch.tensor(photo).permute(2, 0, 1).contiguous()[None] / 255, invert, generator
-    )
-    return (jittered[0] * 255).round().byte().permute(1, 2, 0).contiguous().numpy()
+def jitter_photos(photos: Pixels, generator: Generator, invert: float = 0.04) -> Pixels:
+    """`jitter_colours` for B × H × W × 3 bytes."""
+    batch = torch.tensor(photos).permute(0, 3, 1, 2).contiguous() / 255
+    jittered = jitter_colours(batch, invert, generator)
+    return (jittered * 255).round().byte().permute(0, 2, 3, 1).contiguous().numpy()

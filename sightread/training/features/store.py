@@ -42,7 +42,7 @@ def store_settings(photos: Sequence[LabelledPhoto], views: LiveViews) -> dict[st
         **geometry(views.config),
         **{
             f"training.{name}": getattr(training, name)
-            for name in ("seed", "held_out", "views", "crop")
+            for name in ("seed", "held_out", "held_out_modulus", "validate_on", "views", "crop")
         },
         "training_photos": views.training_count,
         "held_out_photos": views.held_out_count,

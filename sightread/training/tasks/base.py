@@ -3,21 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from sightread.config.schema import Config
 from sightread.config.training import Schedule
-from sightread.core.arrays import Array
+from sightread.datasets.labelled import word_count
 from sightread.models.devices import has_bfloat16
 from sightread.training.engines import Engine
 from sightread.training.process_group import ProcessGroup
-
-Sample = TypeVar("Sample")
+from sightread.training.sources.base import Sample, Source, TrainingData
 
 
 @dataclass(frozen=True)
@@ -28,34 +25,44 @@ class Export:
     settings: dict[str, object]
 
 
-@lru_cache(maxsize=4)
-def _order(seed: int, epoch: int, count: int) -> Array:
-    return np.random.default_rng([abs(seed), epoch]).permutation(count)
-
-
 class Task(ABC, Generic[Sample]):
-    """A sample depends on its number alone, so a run is the same on any number of workers."""
+    """One thing that `train` can train: its samples, its loss and its held-out score."""
 
-    metric: str
+    metric: ClassVar[str]
+    key: ClassVar[str]  # of its schedule, below `training.`
+    reads_stores: ClassVar[bool] = False
+    source: Source[Sample]
 
-    def __init__(self, config: Config, schedule: Schedule, process_group: ProcessGroup) -> None:
-        self.config, self.schedule, self.process_group = config, schedule, process_group
+    def __init__(
+        self, data: TrainingData, config: Config, steps: int, process_group: ProcessGroup
+    ) -> None:
+        self.data, self.config, self.steps, self.process_group = data, config, steps, process_group
+        self.schedule = self.schedule_in(config)
         self.precision = config.training.precision
         self.half = self.precision == "auto" and has_bfloat16(process_group.device)
+
+    @classmethod
+    def schedule_in(cls, config: Config) -> Schedule:
+        schedule: Schedule = getattr(config.training, cls.key)
+        return schedule
+
+    @classmethod
+    def epoch_size(cls, data: TrainingData) -> int:
+        return word_count(data.live.training_photos)
+
+    @classmethod
+    @abstractmethod
+    def check(cls, config: Config) -> None:
+        """Refuse a config that this task cannot train, and fetch the models that it needs."""
 
     def mixed_precision(self) -> torch.autocast:
         return torch.autocast(self.process_group.device.type, torch.bfloat16, self.half)
 
-    def shuffled(self, number: int, count: int) -> tuple[int, int]:
-        """Which of `count` items the run's sample `number` is, and its epoch."""
-        epoch, place = divmod(number, count)
-        return int(_order(self.config.training.seed, epoch, count)[place]), epoch
+    def sample(self, number: int) -> Sample:
+        return self.source[number]
 
     @abstractmethod
     def engine(self) -> Engine: ...
-
-    @abstractmethod
-    def sample(self, number: int) -> Sample: ...
 
     @abstractmethod
     def loss(self, samples: Sequence[Sample]) -> Tensor:
@@ -63,7 +70,7 @@ class Task(ABC, Generic[Sample]):
 
     @abstractmethod
     def validate(self) -> float:
-        """On held-out data, shared among the workers. Higher is better."""
+        """The score on held-out data, which the workers share out. Higher is better."""
 
     @abstractmethod
     def export(self) -> Export: ...

@@ -2,66 +2,94 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from sightread.config.loading import READER_FILE
+from sightread.config.models import fetch_reader
 from sightread.config.schema import Config
 from sightread.config.training import CompactSchedule
-from sightread.core.arrays import Pixels
-from sightread.core.rng import Rng
 from sightread.encoders.ensemble import as_batch
+from sightread.errors import UsageError
 from sightread.evaluation.scores import same_text
 from sightread.models.devices import placed
 from sightread.models.tensors import weights_file
+from sightread.models.weight_files import is_onnx
 from sightread.reading.base import Region
-from sightread.reading.ctc.network import ReaderNetwork, load_network
+from sightread.reading.ctc.network import ReaderNetwork
 from sightread.reading.ctc.reader import CompactReader
-from sightread.reading.ctc.spec import STACKED, ReaderSpec
-from sightread.synth.materials import Materials
-from sightread.training.augmentation.colour import jitter_photo
+from sightread.reading.ctc.settings import CompactReaderSettings
+from sightread.reading.ctc.spec import STACKED
 from sightread.training.engines import DataParallel, Engine
 from sightread.training.process_group import ProcessGroup
-from sightread.training.strips import Word, synthetic_words, training_strip
+from sightread.training.reader_start import grown, starting_spec
+from sightread.training.sources.base import TrainingData, load_materials
+from sightread.training.sources.words import Strip, StripSource, WordMixture, words_of
+from sightread.training.strips import Word
 from sightread.training.tasks.base import Export, Task
 
 OUTLET_RATE = 10  # times the learning rate: a new character's weights start from nothing
 
 
-def with_characters(weights: Path, words: Sequence[Word]) -> tuple[ReaderNetwork, ReaderSpec]:
-    """The reader with a class for every character of the words. It reads the old ones as before."""
-    old = ReaderSpec.stored_in(weights)
-    new = sorted({character for word in words for character in word.text} - set(old.alphabet))
-    # The calibration will not fit the weights that training makes.
-    spec = old.replace(alphabet=old.alphabet + "".join(new), calibration=None)
-    state, network = load_network(weights).state_dict(), ReaderNetwork(spec)
-    for name in ("outlet.1.weight", "outlet.1.bias"):
-        typical = state[name][1:].mean(0, keepdim=True)
-        state[name] = torch.cat([state[name], *[typical] * len(new)])
-    network.load_state_dict(state)
-    return network, spec
+def compact_reader_of(config: Config) -> CompactReaderSettings:
+    if not isinstance(config.reader, CompactReaderSettings):
+        raise UsageError("This config has no compact reader to train. Use --config default.")
+    return config.reader
 
 
-class CompactReaderTask(Task[tuple[Pixels, str]]):
-    """Batch norms keep their statistics, so no sample affects another."""
+class CompactReaderTask(Task[Strip]):
+    """Unless `train_norms` is set, batch norms keep their statistics: no sample affects another."""
 
     metric = "word accuracy"
+    key = "compact_reader"
     schedule: CompactSchedule
 
+    @classmethod
+    def check(cls, config: Config) -> None:
+        if config.reader is None:
+            raise UsageError("This config has no reader to train. Leave out reader=null.")
+        if is_onnx(weights := compact_reader_of(config).weights):
+            raise UsageError(
+                "An ONNX reader cannot be trained. Train with --config default; "
+                "`train student` then converts the reader too."
+            )
+        starting_spec(weights, config.training.compact_reader)
+        fetch_reader(config)
+
     def __init__(
-        self,
-        reader: tuple[ReaderNetwork, ReaderSpec],
-        words: tuple[Sequence[Word], Sequence[Word]],
-        materials: Materials,
-        config: Config,
-        process_group: ProcessGroup,
+        self, data: TrainingData, config: Config, steps: int, process_group: ProcessGroup
     ) -> None:
-        super().__init__(config, config.training.compact_reader, process_group)
-        (network, self.spec), (self.words, self.held_out), self.materials = reader, words, materials
-        self.network = placed(network, process_group.device).eval()
+        super().__init__(data, config, steps, process_group)
+        schedule, weights = self.schedule, compact_reader_of(config).weights
+        datasets = [data.live.training_photos, data.live.held_out_photos]
+        found = [words_of(photos) for photos in datasets + [photos for photos, _ in data.others]]
+        self.spec = starting_spec(weights, schedule, (one.text for words in found for one in words))
+        own, self.held_out, *others = map(self._spelt, found)
+        mixture = WordMixture(
+            own,
+            list(zip(others, (share for _, share in data.others), strict=True)),
+            schedule.synthetic_share,
+            load_materials(config, schedule.fonts),
+            self.spec,
+            config.training.seed,
+            schedule.reuse,
+        )
+        self.source = StripSource(mixture, schedule)
+        torch.manual_seed(config.training.seed)
+        network = ReaderNetwork(self.spec) if schedule.from_scratch else grown(weights, self.spec)
+        self.network = placed(network, process_group.device).train(schedule.train_norms)
+
+    def _spelt(self, words: Sequence[Word]) -> list[Word]:
+        """The words that the alphabet can spell."""
+        alphabet = set(self.spec.alphabet)
+        if not (kept := [word for word in words if alphabet.issuperset(word.text)]):
+            raise UsageError(
+                f"The alphabet spells no word of a dataset, such as {words[0].text!r}. "
+                "Set training.compact_reader.grow_alphabet=true."
+            )
+        return kept
 
     def engine(self) -> Engine:
         body = nn.ModuleList(
@@ -74,18 +102,8 @@ class CompactReaderTask(Task[tuple[Pixels, str]]):
             self.process_group,
         )
 
-    def sample(self, number: int) -> tuple[Pixels, str]:
-        rng = Rng(f"{self.config.training.seed}/{number}")
-        word = self.words[self.shuffled(number, len(self.words))[0]]
-        if rng.chance(self.schedule.synthetic_share):  # so that it forgets nothing
-            word = rng.choice(list(synthetic_words(self.materials, self.spec, rng)) or [word])
-        strip, text = training_strip(word, self.spec, rng)
-        return jitter_photo(
-            strip, torch.Generator().manual_seed(rng.getrandbits(63)), invert=0.3
-        ), text
-
     def strips_loss(self, strips: Tensor, texts: Sequence[str]) -> Tensor:
-        """B × 3 × H × W from 0 to 1, and what they say."""
+        """The summed CTC loss of B × 3 × H × W strips from 0 to 1."""
         with self.mixed_precision():
             predicted = self.network(strips)
         classes = torch.tensor(self.spec.encode("".join(texts)), dtype=torch.long)
@@ -98,7 +116,7 @@ class CompactReaderTask(Task[tuple[Pixels, str]]):
             zero_infinity=True,
         )
 
-    def loss(self, samples: Sequence[tuple[Pixels, str]]) -> Tensor:
+    def loss(self, samples: Sequence[Strip]) -> Tensor:
         by_width = defaultdict(list)
         for strip, text in samples:
             by_width[strip.shape[1]].append((strip, text))
@@ -127,6 +145,10 @@ class CompactReaderTask(Task[tuple[Pixels, str]]):
         return float(self.process_group.total(torch.tensor(right))) / len(self.held_out)
 
     def export(self) -> Export:
-        return Export(
-            {READER_FILE: weights_file(self.network, self.spec)}, {"reader.weights": READER_FILE}
-        )
+        # Training on from the folder starts from its weights, whose file now holds the spec.
+        done = self.schedule.replace(from_scratch=False, spec={}).model_dump(mode="json")
+        settings: dict[str, object] = {
+            "reader.weights": READER_FILE,
+            "training.compact_reader": done,
+        }
+        return Export({READER_FILE: weights_file(self.network, self.spec)}, settings)

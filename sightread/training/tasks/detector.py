@@ -1,6 +1,7 @@
 """The detector's training step."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -8,22 +9,26 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sightread.config.loading import DETECTOR_FILE
+from sightread.config.models import fetch_encoders
 from sightread.config.schema import Config
 from sightread.config.training import DetectorSchedule
 from sightread.datasets.scenes import Label
 from sightread.detection.networks.head_settings import HeadSettings
 from sightread.detection.networks.heads import load_head, probabilities
 from sightread.detection.postprocessing import decode
-from sightread.detection.settings import OUTPUT_STRIDE
+from sightread.detection.settings import OUTPUT_STRIDE, DetectorSettings
 from sightread.encoders.ensemble import Ensemble, as_batch, as_maps
+from sightread.errors import UsageError
 from sightread.evaluation.scores import Score, detection
 from sightread.models.devices import placed
 from sightread.models.tensors import weights_file
 from sightread.training.engines import DataParallel, Engine
 from sightread.training.process_group import ProcessGroup
+from sightread.training.sources.base import TrainingData
+from sightread.training.sources.scenes import LAP, SceneSource
 from sightread.training.targets import WEIGHT_STEPS, WORD_WEIGHT, kernel_depths, with_scripts
 from sightread.training.tasks.base import Export, Task
-from sightread.training.views import LiveViews, View, Views
+from sightread.training.views import View
 
 MIN_SCORES = (0.5, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
 ENTROPY_WEIGHT = 5  # in the balanced loss, where Dice has 1
@@ -63,46 +68,60 @@ def script_loss(logits: Tensor, targets: Tensor) -> Tensor:
     return (entropy.sum((1, 2, 3)) / (weight.sum((1, 2, 3)) + SCRIPT_SMOOTHING)).sum()
 
 
+def head_of(spec: DetectorSettings) -> nn.Module:
+    """The trainable part of a detector, with its weights if it has any."""
+    assert isinstance(spec, HeadSettings)
+    return load_head(spec, *(spec.weight_files() if spec.weights else []))
+
+
 class DetectorTask(Task[View]):
     metric = "detection F"
+    key = "detector"
+    reads_stores = True
     schedule: DetectorSchedule
 
+    @classmethod
+    def check(cls, config: Config) -> None:
+        if not config.detector.needs_torch:
+            raise UsageError(
+                "A student learns from a teacher. Run `train student` with --config default, "
+                "or with a folder that `train detector` wrote."
+            )
+        fetch_encoders(config)
+
+    @classmethod
+    def epoch_size(cls, data: TrainingData) -> int:
+        return data.views.training_count
+
     def __init__(
-        self,
-        views: Views,
-        config: Config,
-        schedule: DetectorSchedule,
-        process_group: ProcessGroup,
-        head: nn.Module | None = None,
+        self, data: TrainingData, config: Config, steps: int, process_group: ProcessGroup
     ) -> None:
-        super().__init__(config, schedule, process_group)
-        self.views, self.spec = views, config.detector
-        self.encoders = (
-            Ensemble(self.spec.frozen, process_group.device, self.precision)
-            if isinstance(views, LiveViews)
-            else None
-        )
+        super().__init__(data, config, steps, process_group)
+        self.views, self.spec = data.views, config.detector
+        self.source = SceneSource(data, config, self.schedule)
+        self.echoed: dict[tuple[bytes, ...], list[Tensor]] = {}
         torch.manual_seed(config.training.seed)
-        files = config.detector.weight_files() if config.detector.weights else []
-        if head is None:
-            assert isinstance(self.spec, HeadSettings)
-            head = load_head(self.spec, *files)
-        self.head = placed(head, process_group.device)
-        self.head.train()
+        self.head = placed(self.starting_head(), process_group.device).train()
         self.depths = torch.tensor(
             kernel_depths(self.spec.kernels, self.spec.smallest_ratio), device=process_group.device
         )
+
+    def starting_head(self) -> nn.Module:
+        return head_of(self.spec)
+
+    @cached_property
+    def encoders(self) -> Ensemble:
+        """Loaded on first use, which never comes when a store has the features."""
+        with torch.inference_mode(False), torch.random.fork_rng([]):
+            return Ensemble(self.spec.frozen, self.process_group.device, self.precision)
 
     def engine(self) -> Engine:
         return DataParallel(
             [(self.head, self.schedule.learning_rate)], self.schedule, self.process_group
         )
 
-    def sample(self, number: int) -> View:
-        return self.views.training(*self.shuffled(number, self.views.training_count))
-
     def maps(self, views: Sequence[View]) -> list[Tensor]:
-        if self.encoders is None:
+        if views[0].features:
             return as_maps(
                 [view.features for view in views],
                 list(self.spec.encoders),
@@ -130,10 +149,20 @@ class DetectorTask(Task[View]):
         return self.loss_of(self.logits(maps), targets)
 
     def loss(self, samples: Sequence[View]) -> Tensor:
-        return self.loss_on(self.maps(samples), self.targets(samples))
+        maps = self._echoed_maps(samples) if self.schedule.echoes else self.maps(samples)
+        return self.loss_on(maps, self.targets(samples))
+
+    def _echoed_maps(self, views: Sequence[View]) -> list[Tensor]:
+        """`maps`, kept for one lap of steps, after which the source repeats these views."""
+        key = tuple(view.jpeg for view in views)
+        self.echoed[key] = maps = self.echoed.pop(key, None) or self.maps(views)
+        shares = self.process_group.share(range(self.schedule.batch), self.schedule.micro_batch)
+        if len(self.echoed) > LAP * len(shares):
+            del self.echoed[next(iter(self.echoed))]
+        return maps
 
     def validate(self) -> float:
-        """Also fits `min_score`, which can move F by twenty points, to store with the weights."""
+        """Detection F. It also fits `min_score`, which can move F by twenty points."""
         thresholds = MIN_SCORES if self.schedule.fit_min_score else (self.spec.min_score,)
         lenient = self.spec.replace(min_score=min(thresholds))
         self.head.eval()

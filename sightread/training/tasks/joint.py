@@ -5,6 +5,7 @@ the predicted text probability: a word is readable only where the detector belie
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -12,22 +13,25 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from sightread.config.models import fetch_reader
 from sightread.config.schema import Config
 from sightread.config.training import Phase
 from sightread.core.arrays import Points
 from sightread.core.rng import Rng
 from sightread.datasets.scenes import Label
 from sightread.detection.postprocessing import decode
+from sightread.errors import UsageError
 from sightread.evaluation.matching import match
 from sightread.reading.vlm.canvas import canvas_transform
 from sightread.reading.vlm.settings import VlmReaderSettings, VlmSettings
 from sightread.training.engines import DataParallel, Engine
-from sightread.training.lora import Lora
 from sightread.training.process_group import ProcessGroup
+from sightread.training.sources.base import Source, TrainingData
+from sightread.training.sources.canvases import Crop, picture_of
 from sightread.training.tasks.base import Export, Task
 from sightread.training.tasks.detector import DetectorTask
-from sightread.training.tasks.vlm_reader import Crop, exact_share, picture_of
-from sightread.training.views import View, Views
+from sightread.training.tasks.vlm_reader import exact_share, load_lora
+from sightread.training.views import View
 
 
 def soft_canvas(view: View, polygon: Points, probability: Tensor, settings: VlmSettings) -> Tensor:
@@ -40,17 +44,47 @@ def soft_canvas(view: View, polygon: Points, probability: Tensor, settings: VlmS
     return 255 - belief * (255 - picture_of(view.photo, polygon, settings).to(belief))
 
 
+class _Detector(DetectorTask):
+    key = "joint"
+
+
+@dataclass
+class _Numbered(Source[tuple[int, View]]):
+    """Views with their numbers, from which the loss knows the step."""
+
+    views: Source[View]
+
+    def __getitem__(self, number: int) -> tuple[int, View]:
+        return number, self.views[number]
+
+
 class JointTask(Task[tuple[int, View]]):
     metric = "detection F × exact words"
+    key = "joint"
+    reads_stores = True
+
+    @classmethod
+    def check(cls, config: Config) -> None:
+        if not (isinstance(config.reader, VlmReaderSettings) and config.reader.crop == "polygon"):
+            raise UsageError(
+                "Joint training needs a VLM reader on polygon crops, as in --config mevl-stp-small."
+            )
+        DetectorTask.check(config)
+        fetch_reader(config)
+
+    @classmethod
+    def epoch_size(cls, data: TrainingData) -> int:
+        return DetectorTask.epoch_size(data)
 
     def __init__(
-        self, views: Views, config: Config, steps: int, process_group: ProcessGroup
+        self, data: TrainingData, config: Config, steps: int, process_group: ProcessGroup
     ) -> None:
-        self.joint, self.steps = config.training.joint, steps
-        super().__init__(config, self.joint, process_group)
-        assert isinstance(config.reader, VlmReaderSettings)
-        self.detector = DetectorTask(views, config, self.joint, process_group)
-        self.lora = Lora(config.reader, config.training.reader, process_group.device)
+        super().__init__(data, config, steps, process_group)
+        assert config.vlm
+        self.joint, views = config.training.joint, data.views
+        self.detector = _Detector(data, config, steps, process_group)
+        self.source = _Numbered(self.detector.source)
+        self.lora = load_lora(config.vlm, config.training.reader, process_group.device)
         self.held_out_view = lru_cache(maxsize=2)(views.held_out)
         self.held_out = [
             (photo, label)
@@ -72,9 +106,6 @@ class JointTask(Task[tuple[int, View]]):
             (phase for phase in phases if step + 0.5 < phase.until * self.steps), phases[-1]
         )
 
-    def sample(self, number: int) -> tuple[int, View]:
-        return number, self.detector.sample(number)
-
     def loss(self, samples: Sequence[tuple[int, View]]) -> Tensor:
         views = [view for _, view in samples]
         logits = self.detector.logits(self.detector.maps(views))
@@ -82,7 +113,7 @@ class JointTask(Task[tuple[int, View]]):
         return detection + self.recognition_loss(logits, samples)
 
     def recognition_loss(self, logits: Tensor, samples: Sequence[tuple[int, View]]) -> Tensor:
-        """From one word of each of the step's first few photos, scaled as a sum over the batch."""
+        """The reader's loss on a word of each of the step's first photos, scaled to the batch."""
         step = samples[0][0] // self.joint.batch
         phase, crops = self.phase(step), []
         if phase.weight and step % phase.every == 0:
@@ -96,7 +127,7 @@ class JointTask(Task[tuple[int, View]]):
         return losses.sum() * phase.weight * self.joint.batch / min(phase.crops, self.joint.batch)
 
     def _crops(self, number: int, view: View, probabilities: Tensor) -> list[Crop]:
-        """At a predicted polygon that matches a true one. While none does, at the true one."""
+        """Crop one word, at a predicted polygon that matches it, or else at its true one."""
         size = (view.photo.shape[1], view.photo.shape[0])
         words = [
             label

@@ -8,53 +8,63 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sightread.config.loading import ONNX_READER_FILE, STUDENT_FILE
+from sightread.config.models import fetch_reader
 from sightread.config.schema import Config
+from sightread.config.training import StudentSchedule
 from sightread.datasets.scenes import Scene
 from sightread.detection.networks.head_settings import HeadSettings
-from sightread.detection.networks.student.network import Student, folded
+from sightread.detection.networks.student.network import folded
 from sightread.detection.networks.student.settings import StudentSettings
 from sightread.detection.networks.torch_network import TorchNetwork
 from sightread.detection.settings import DetectorSettings
+from sightread.errors import UsageError
 from sightread.models.weight_files import is_onnx, locate
 from sightread.reading.ctc.settings import CompactReaderSettings
 from sightread.training.process_group import ProcessGroup
-from sightread.training.quantising import reader_file, restored, student_file
+from sightread.training.sources.base import TrainingData
 from sightread.training.strips import real_words
+from sightread.training.student_start import starting_student
 from sightread.training.tasks.base import Export
 from sightread.training.tasks.detector import ENTROPY_WEIGHT, DetectorTask
-from sightread.training.views import LiveViews
 
 WIDTHS = (32, 64, 96, 128)
-SHIPPED = "detector-student"
 CALIBRATION_VIEWS = 24
 
 
 def student_spec(teacher: DetectorSettings) -> StudentSettings:
-    """It sees photos as its teacher does, and finds the same kind of instance."""
+    """Settings of a student with its teacher's input size and kind of instance."""
     kept = teacher.model_dump(include={"granularity", "kernels", "size", "megapixels", "max_zoom"})
     return StudentSettings(widths=WIDTHS, **kept)
 
 
 class StudentTask(DetectorTask):
-    """The labels teach where they are legible, and the teacher's maps everywhere."""
+    """The loss is on the labels where they are legible, and on the teacher's maps everywhere."""
+
+    key = "student"
+    reads_stores = False
+    schedule: StudentSchedule
+
+    @classmethod
+    def check(cls, config: Config) -> None:
+        super().check(config)
+        config.detector.weight_files()
+        fetch_reader(config)
+        if (start := config.training.student.weights) and not is_onnx(start):
+            raise UsageError(f"training.student.weights: {start} is not a student's ONNX file.")
 
     def __init__(
-        self,
-        views: LiveViews,
-        config: Config,
-        process_group: ProcessGroup,
-        student: nn.Module | None = None,
+        self, data: TrainingData, config: Config, steps: int, process_group: ProcessGroup
     ) -> None:
-        """Without a `student`, it starts from the shipped one."""
         own = config.replace(detector=student_spec(config.detector), placement={})
-        student = student or restored(Student(WIDTHS, own.detector.kernels), locate(SHIPPED))
-        super().__init__(views, own, config.training.student, process_group, student)
+        super().__init__(data, own, steps, process_group)
         assert isinstance(config.detector, HeadSettings)
         self.teacher = TorchNetwork(config.detector, str(process_group.device), self.precision)
-        self.taught = config.training.student.taught
+
+    def starting_head(self) -> nn.Module:
+        return starting_student(self.spec, self.schedule.weights)
 
     def loss_on(self, maps: Sequence[Tensor], targets: Tensor) -> Tensor:
-        logits, some = self.logits(maps), math.ceil(self.taught * len(targets))
+        logits, some = self.logits(maps), math.ceil(self.schedule.taught * len(targets))
         lesson = self._lesson(maps[0][:some])
         entropy = functional.binary_cross_entropy_with_logits(logits[:some].float(), lesson)
         return self.loss_of(logits, targets) + ENTROPY_WEIGHT * entropy * some
@@ -66,7 +76,9 @@ class StudentTask(DetectorTask):
         return logits[:, : self.spec.kernels].float().sigmoid()
 
     def export(self) -> Export:
-        """The compact reader is converted too, so that the folder runs without PyTorch."""
+        """Convert the student to ONNX, and a compact reader too, so that neither needs PyTorch."""
+        from sightread.training.quantising import reader_file, student_file  # slow to import
+
         count, reader = self.views.training_count, self.config.reader
         views = [self.views.training(at % count, at // count) for at in range(CALIBRATION_VIEWS)]
         photos = [view.photo for view in views]

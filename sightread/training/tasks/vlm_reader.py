@@ -1,33 +1,31 @@
 """The training step of a vision-language reader: LoRA on the paper's crops."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
-from typing import Any
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
 
+from sightread.config.models import fetch_reader
 from sightread.config.schema import Config
 from sightread.config.training import LoraSchedule
-from sightread.core.arrays import Pixels, Points
-from sightread.datasets.labelled import LabelledPhoto
-from sightread.reading.vlm.canvas import canvas_for
+from sightread.errors import UsageError
 from sightread.reading.vlm.settings import VlmSettings
 from sightread.training.engines import DataParallel, Engine
-from sightread.training.lora import Lora
 from sightread.training.process_group import ProcessGroup
+from sightread.training.sources.base import Source, TrainingData
+from sightread.training.sources.canvases import Crop, LabelledWords
 from sightread.training.tasks.base import Export, Task
 
+if TYPE_CHECKING:
+    from sightread.training.lora import Lora
+
 MOST_VALIDATED = 1000
-Crop = tuple[Tensor, str]
-
-
-def picture_of(photo: Pixels, polygon: Points, settings: VlmSettings) -> Tensor:
-    return torch.from_numpy(canvas_for(photo, polygon, settings)).permute(2, 0, 1)
 
 
 @torch.no_grad()
-def exact_share(lora: Lora, crop: Callable[[int], Crop], count: int, task: Task[Any]) -> float:
+def exact_share(lora: "Lora", crop: Callable[[int], Crop], count: int, task: Task[Any]) -> float:
     """The share of `count` crops that greedy decoding would spell exactly, case included."""
     count, right = min(count, MOST_VALIDATED), 0
     lora.model.eval()
@@ -39,33 +37,39 @@ def exact_share(lora: Lora, crop: Callable[[int], Crop], count: int, task: Task[
     return float(task.process_group.total(torch.tensor(right))) / count
 
 
-def _words(photos: Sequence[LabelledPhoto]) -> list[tuple[LabelledPhoto, int]]:
-    return [
-        (photo, index)
-        for photo in photos
-        for index, label in enumerate(photo.labels)
-        if label.is_word
-    ]
+def load_lora(settings: VlmSettings, schedule: LoraSchedule, device: torch.device) -> "Lora":
+    from sightread.training.lora import Lora  # peft and transformers take seconds to import
+
+    return Lora(settings, schedule, device)
 
 
 class VlmReaderTask(Task[Crop]):
     metric = "exact words"
+    key = "reader"
     schedule: LoraSchedule
 
+    @classmethod
+    def check(cls, config: Config) -> None:
+        if cls.schedule_in(config).is_sharded and not find_spec("deepspeed"):
+            raise UsageError(
+                "ZeRO needs DeepSpeed. Install sightread's deepspeed extra, "
+                f"or --set training.{cls.key}.zero_stage=0."
+            )
+        fetch_reader(config)
+
     def __init__(
-        self,
-        training: Sequence[LabelledPhoto],
-        held_out: Sequence[LabelledPhoto],
-        config: Config,
-        process_group: ProcessGroup,
+        self, data: TrainingData, config: Config, steps: int, process_group: ProcessGroup
     ) -> None:
-        super().__init__(config, config.training.reader, process_group)
+        super().__init__(data, config, steps, process_group)
         assert config.vlm
-        self.words, self.held_out = _words(training), _words(held_out)
-        by_name = {photo.name: photo for photo in (*training, *held_out)}
-        self.scene = lru_cache(maxsize=16)(lambda name: by_name[name].load())
         torch.manual_seed(config.training.seed)
-        self.lora = Lora(config.vlm, self.schedule, process_group.device)
+        self.lora = load_lora(config.vlm, self.schedule, process_group.device)
+        self.source = self.training_source()
+        self.held_out = LabelledWords(data.live.held_out_photos, config.vlm, config.training.seed)
+
+    def training_source(self) -> Source[Crop]:
+        photos = self.data.live.training_photos
+        return LabelledWords(photos, self.lora.settings, self.config.training.seed)
 
     def engine(self) -> Engine:
         if not self.schedule.zero_stage:
@@ -80,24 +84,13 @@ class VlmReaderTask(Task[Crop]):
         self.precision = "float32"  # no autocast: DeepSpeed sets the precision itself
         return engine
 
-    def _crop(self, photo: LabelledPhoto, index: int) -> Crop:
-        scene = self.scene(photo.name)
-        return picture_of(
-            scene.photo, scene.labels[index].polygon, self.lora.settings
-        ), scene.labels[index].text or ""
-
-    def sample(self, number: int) -> Crop:
-        return self._crop(*self.words[self.shuffled(number, len(self.words))[0]])
-
     def loss(self, samples: Sequence[Crop]) -> Tensor:
         pictures, texts = zip(*samples, strict=True)
         with self.mixed_precision():
             return self.lora.score(pictures, texts)[0].sum()
 
     def validate(self) -> float:
-        return exact_share(
-            self.lora, lambda index: self._crop(*self.held_out[index]), len(self.held_out), self
-        )
+        return exact_share(self.lora, self.held_out.crop, len(self.held_out.words), self)
 
     def export(self) -> Export:
         return self.lora.export()

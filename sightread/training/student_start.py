@@ -1,4 +1,4 @@
-"""Where the shipped student starts."""
+"""The network that a student's training starts from."""
 
 from collections.abc import Iterator
 
@@ -9,13 +9,14 @@ from torch import nn
 from sightread.detection.networks.student.network import Convolution, Student
 from sightread.detection.settings import DetectorSettings
 from sightread.models.hub import model_folder
+from sightread.models.weight_files import locate
 
 RESNET = "timm/resnet18.a1_in1k"
 SPREAD = 0.05  # of the copied weights; before a norm, their scale only sets how fast they move
 
 
 def _counterparts(student: Student) -> Iterator[tuple[nn.Module, str, str]]:
-    """Each layer of the trunk, with ResNet's names for its convolution and its norm."""
+    """Each layer of the backbone, with ResNet's names for its convolution and its norm."""
     yield student.stem, "conv1", "bn1"
     for stage, blocks in enumerate(student.stages, 1):
         for index, block in enumerate(blocks.children()):
@@ -28,7 +29,7 @@ def _counterparts(student: Student) -> Iterator[tuple[nn.Module, str, str]]:
 
 @torch.no_grad()
 def new_student(spec: DetectorSettings) -> Student:
-    """With batch norms, and with ImageNet's weights in its trunk."""
+    """With batch norms, and with ImageNet's weights in its backbone."""
     student = Student(spec.widths, spec.kernels)
     for layer in list(student.modules()):
         if isinstance(layer, Convolution):
@@ -41,3 +42,12 @@ def new_student(spec: DetectorSettings) -> Student:
         for name in ("weight", "bias"):
             layer.get_parameter(f"1.{name}").copy_(resnet[f"{norm}.{name}"])
     return student
+
+
+def starting_student(spec: DetectorSettings, weights: str | None) -> nn.Module:
+    if not weights:
+        return new_student(spec)
+
+    from sightread.training.quantising import restored  # slow to import
+
+    return restored(Student(spec.widths, spec.kernels), locate(weights))

@@ -1,0 +1,1 @@
+"""Endless sources of training samples, which mix datasets with synthetic data."""
