@@ -46,10 +46,10 @@ def test_a_detector_learns_to_find_text_from_nothing(dataset, one_font, tmp_path
     schedule = {"batch": 2, "validations": 1, "learning_rate": 6e-3, "echoes": 2}
     settings = {"training.crop": 128, "detector.max_zoom": 1, "training.detector": schedule}
     config = load_config("pretrain-detector", one_font | small | settings)
-    status = trained("detector", dataset, tmp_path, config, steps=96)
+    status = trained("detector", dataset, tmp_path, config, steps=192)
     assert status.scores[0] == 0
-    assert status.scores[96] > 0.15
-    assert Spotter.load(tmp_path).spot(sign("EXIT")).instances
+    assert status.scores[192] > 0.15
+    assert Spotter.load(tmp_path).spot(sign("FRESH BREAD")).instances
 
 
 def test_a_reader_learns_from_nothing_and_its_folder_trains_on(dataset, one_font, tmp_path):
@@ -90,7 +90,7 @@ def test_datasets_and_reused_scenes_come_by_their_shares(dataset, one_font, tmp_
     monkeypatch.setattr(composition, "scene", lambda *given: drawn.append(1) or draw(*given))
     source = scenes(dataset, one_font, batch=2, synthetic_share=0.3, datasets={str(tmp_path): 0.5})
     counts = Counter(source[number].image[:5] for number in range(256))
-    assert counts == pytest.approx({"synth": 77, "other": 128, "scene": 51}, abs=25)
+    assert counts == pytest.approx({"synth": 77, "other": 128, "image": 51}, abs=25)
     assert len(drawn) < counts["synth"] / 3
 
 
@@ -122,7 +122,7 @@ def test_only_a_new_encoders_inlets_learn(dataset, convnext_folder, one_font, tm
     assert (tmp_path / "detector.safetensors").read_bytes() == old
     spotter = Spotter.load(tmp_path)
     assert spotter.detect.detector.network.head.inlets[-1][1].weight.any()
-    assert spotter.spot(sign("EXIT")).text == "EXIT"
+    assert spotter.spot(sign("FRESH BREAD")).text == "FRESH BREAD"
 
 
 def test_the_second_look_learns_from_doubted_words(dataset, qwen_folder, one_font, tmp_path):
