@@ -1,8 +1,8 @@
 """Latency, throughput and memory of `sightread serve`, which this starts on loopback and stops.
 
-Every loop is bounded: about 2,400 requests in all.
+`speed` takes under three minutes on two idle cores, `large` one or two, and `memory` about ten.
 
-usage: python benchmarks/service_load.py PHOTO_FOLDER [speed|memory]
+usage: python benchmarks/service_load.py PHOTO_FOLDER [speed] [large] [memory]
 """
 
 import random
@@ -17,6 +17,7 @@ from PIL import Image
 from sightread.imaging.loading import to_jpeg
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
+from tests.support.pictures import saved
 from tests.support.services import serving
 
 
@@ -41,7 +42,7 @@ def load(service, photos, clients):
 def speed(paths):
     from sightread import Spotter
 
-    photos, spotter = [path.read_bytes() for path in paths[:24]], Spotter.load(device="cpu")
+    photos, spotter = [path.read_bytes() for path in paths[:16]], Spotter.load(device="cpu")
     with serving("--device", "cpu") as service:
         load(service, [paths[-1].read_bytes()], 1)
         spotter.spot(paths[-1])
@@ -72,6 +73,21 @@ def speed(paths):
             print(f"{name}: {status} in {time.perf_counter() - began:.2f} s")
 
 
+def large(paths):
+    """A small photo's latency, alone and while one of 199 megapixels is read."""
+    small, huge = paths[0].read_bytes(), saved(Image.new("1", (14_100, 14_100)), "png")
+    with serving("--device", "cpu") as service, ThreadPoolExecutor(1) as thread:
+        alone, beside = load(service, [small] * 6, 1)[0][1:], []
+        reading = thread.submit(timed, service.post, "/v1/spot", content=huge, timeout=900)
+        while not reading.done():
+            beside += load(service, [small], 1)[0]
+            time.sleep(2)
+        print(
+            f"alone: p50 {np.median(alone):.2f} s; beside it: p50 {np.median(beside):.2f} s, "
+            f"at most {max(beside):.2f} s of {len(beside)}; the large one: {reading.result():.0f} s"
+        )
+
+
 def memory(paths):
     """Mostly small photos, so that it ends in minutes; one in 25 is full size or 12 megapixels."""
     rng = random.Random(0)
@@ -99,5 +115,5 @@ def memory(paths):
 
 if __name__ == "__main__":
     paths = sorted(Path(sys.argv[1]).iterdir())
-    for name in sys.argv[2:] or ("speed", "memory"):
-        {"speed": speed, "memory": memory}[name](paths)
+    for name in sys.argv[2:] or ["speed"]:
+        {"speed": speed, "large": large, "memory": memory}[name](paths)

@@ -14,15 +14,15 @@ from ray import serve
 from sightread.actors.ingress import Ingress
 from sightread.actors.replicas import Replica
 from sightread.config.loading import load_config
-from sightread.config.models import fetch_models
+from sightread.config.models import device_for, fetch_models
 from sightread.config.schema import Config
 from sightread.errors import SightreadError, UsageError
-from sightread.pipelines.capacity import Cluster
+from sightread.pipelines.capacity import HEAD, Cluster
 from sightread.pipelines.deployments import Deployment, plan_deployments
-from sightread.pipelines.pools import encoders_of
+from sightread.pipelines.placement import encoders_of
 from sightread.pipelines.ray_data import cause_of
 from sightread.pipelines.session import ray_session
-from sightread.service.admission import TOKEN_VARIABLE, is_loopback
+from sightread.service.access import TOKEN_VARIABLE, configured_token, is_loopback
 from sightread.stages.detect import DetectStage
 from sightread.stages.encode import EncodeStage
 from sightread.stages.read import ReadStage
@@ -51,7 +51,11 @@ def _bind(config: Config, deployments: list[Deployment], environment: Mapping[st
         max_ongoing_requests=10_000,  # it bounds its own queue, to answer with Retry-After
         graceful_shutdown_wait_loop_s=0.5,
         graceful_shutdown_timeout_s=300,
-        ray_actor_options={"num_cpus": 0, "runtime_env": {"env_vars": dict(environment)}},
+        ray_actor_options={
+            "num_cpus": 0,
+            "resources": {HEAD: 0.001},  # on a worker node, it would keep that node from going
+            "runtime_env": {"env_vars": dict(environment)},
+        },
     )
     return ingress.bind(
         config,
@@ -71,9 +75,8 @@ def application(arguments: Mapping[str, Any]) -> Any:
         )
     config = load_config(arguments.get("config", "default"), arguments.get("set"))
     fetch_models(config)
-    return _bind(
-        config, plan_deployments(config, Cluster.survey(), arguments.get("device", "auto")), {}
-    )
+    cluster = Cluster.acquire(device_for(config, arguments.get("device", "auto")))
+    return _bind(config, plan_deployments(config, cluster), {})
 
 
 def _check_port(host: str, port: int) -> None:
@@ -91,7 +94,7 @@ def run_service(
     config: Config, host: str, port: int, device: str = "auto", address: str | None = None
 ) -> None:
     """Serve until SIGTERM or SIGINT, then finish the requests in flight."""
-    token = os.environ.get(TOKEN_VARIABLE)
+    token = configured_token()
     if not token and not is_loopback(host):
         raise UsageError(
             f"To listen on {host}, set {TOKEN_VARIABLE} to a secret that clients must send."
@@ -102,8 +105,8 @@ def run_service(
     quiet = {"log_level": "WARNING", "enable_access_log": False}
     with ray_session(address) as embedded:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        cluster = Cluster.survey()
-        deployments = plan_deployments(config, cluster, device)
+        cluster = Cluster.acquire(device_for(config, device))
+        deployments = plan_deployments(config, cluster)
         with cluster.running([deployment.pool for deployment in deployments]) as started:
             serve.start(
                 http_options={"host": host, "port": port},

@@ -16,8 +16,8 @@ class Replicas(Settings):
 
 
 class Serving(Settings):
-    queue: int = Field(128, ge=1)  # requests in the service at once
-    queue_megabytes: float = Field(1000, gt=0)  # and their bodies together
+    queue: int = Field(128, ge=1)  # whole photos in the service at once
+    queue_megabytes: float = Field(1000, gt=0)  # all bodies, whole or not
     upload_seconds: float = Field(60, gt=0)
     upscale_seconds: float = Field(5, ge=1)  # how long a load must last before replicas are added
     downscale_seconds: float = Field(300, ge=1)

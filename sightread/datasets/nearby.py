@@ -12,14 +12,15 @@ from sightread.datasets.entries import LabelEntry
 from sightread.errors import UsageError
 from sightread.storage.file_kinds import PHOTO_SUFFIXES, is_hidden
 from sightread.storage.files import Folder, StoredFile
+from sightread.storage.photo_folders import photos_in
 
 FOR_LABELS = re.compile(r"(?<![a-z])(labels?|annotations?|gts?)$", re.IGNORECASE)
 FOR_PHOTOS = re.compile(r"(?<![a-z])(images?|imgs?|photos?)$", re.IGNORECASE)
 
 
-def photos_in(folder: Folder, prefix: str = "") -> dict[str, StoredFile]:
+def _photos_below(folder: Folder, prefix: str = "") -> dict[str, StoredFile]:
     with suppress(UsageError):  # it has none
-        return {prefix + name: folder / name for name in folder.photos(quietly=True)}
+        return {prefix + name: folder / name for name in photos_in(folder, quietly=True)}
     return {}
 
 
@@ -40,7 +41,7 @@ def _around(folder: Folder, stem: str, entries: Sequence[LabelEntry]) -> dict[st
             photos[info.base_name] = folder / info.base_name
     likely = [name for name in children if name in named or f"_{name}_" in f"_{stem}_"]
     for name in sorted(likely or filter(FOR_PHOTOS.search, children)):
-        photos |= photos_in(folder.child(name), f"{name}/")
+        photos |= _photos_below(folder.child(name), f"{name}/")
     return photos
 
 
@@ -50,7 +51,7 @@ def photos_near(source: str | Path, entries: Sequence[LabelEntry]) -> dict[str, 
     above, name = _parent(place), PurePosixPath(place.path)
     if not place.is_file():
         sister, renamed = FOR_LABELS.subn("images", name.name)
-        return photos_in(place) or (photos_in(above.child(sister)) if renamed else {})
+        return _photos_below(place) or (_photos_below(above.child(sister)) if renamed else {})
     photos = _around(above, name.stem, entries)
     if not photos and FOR_LABELS.search(name.parent.name):
         return _around(_parent(above), name.stem, entries)

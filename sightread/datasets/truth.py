@@ -14,6 +14,7 @@ from sightread.errors import PhotoError
 from sightread.imaging.limits import DEFAULT_LIMITS
 from sightread.imaging.loading import read_file
 from sightread.storage.files import Folder, StoredFile
+from sightread.storage.photo_folders import photos_in
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +26,7 @@ def _locate(
     entries = read_files(source, need_text).entries
     if photos:
         folder = Folder.open(photos)
-        files = {name: folder / name for name in folder.photos(quietly=True)}
+        files = {name: folder / name for name in photos_in(folder, quietly=True)}
     else:
         files = photos_near(source, entries)
     names = match_photos(entries, files)

@@ -1,13 +1,13 @@
 """The routes."""
 
-import asyncio
+import base64
 import time
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, PlainTextResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST
@@ -17,107 +17,109 @@ from sightread.errors import LimitError, PhotoError
 from sightread.imaging.limits import Limits
 from sightread.imaging.loading import open_photo
 from sightread.records import Result
-from sightread.service.admission import TOKEN_VARIABLE, Queue, may_enter
-from sightread.service.backend import Backend, Seconds, Unavailable
+from sightread.service import description
+from sightread.service.access import TOKEN_VARIABLE, SameOriginOnly, token_refusal
+from sightread.service.admission import Queue
+from sightread.service.backend import Backend, Seconds, SpotRequest, Unavailable, size_class_of
 from sightread.service.metrics import Metrics
 from sightread.service.uploads import uploaded_photo
 
 PAGE = Path(__file__).with_name("page")
-PAGE_POLICY = (
-    "default-src 'self'; img-src 'self' blob: data:; base-uri 'none'; frame-ancestors 'none'"
-)
+PAGE_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'"
+    )
+}
 RETRY = {"Retry-After": "2"}
-FILE = {"type": "string", "format": "binary"}
-FORM = {"type": "object", "properties": {"image": FILE}, "required": ["image"]}
-BODY = {
-    "required": True,
-    "content": {"multipart/form-data": {"schema": FORM}, "image/*": {"schema": FILE}},
-}
-FAILURES: dict[int | str, dict[str, Any]] = {
-    400: {"model": Result, "description": "Empty, cut off or no image: see `error`."},
-    401: {"description": "The token is missing or wrong."},
-    408: {"model": Result, "description": "The upload took too long."},
-    413: {"model": Result, "description": "Over the limit in bytes or in pixels."},
-    503: {
-        "model": Result,
-        "description": "Busy or restarting. Try again after `Retry-After` seconds.",
-    },
-}
+
+
+def _record_response(result: Result, status: int, preview: bytes | None = None) -> Response:
+    if preview:
+        address = f"data:image/jpeg;base64,{base64.b64encode(preview).decode()}"
+        result = description.Record(**dict(result), preview=address)
+    headers = RETRY if status == 503 else None
+    return Response(result.model_dump_json(), status, headers, "application/json")
 
 
 def build_app(backend: Backend, queue: Queue, limits: Limits, token: str | None) -> FastAPI:
-    app, metrics = (
-        FastAPI(title="sightread", version=version("sightread"), redoc_url=None),
-        Metrics(),
+    app = FastAPI(
+        title="sightread",
+        description=f"If {TOKEN_VARIABLE} is set, send `Authorization: Bearer TOKEN`.",
+        version=version("sightread"),
+        docs_url=None,
+        redoc_url=None,
     )
-    bearer = HTTPBearer(auto_error=False)
+    metrics, bearer = Metrics(), HTTPBearer(auto_error=False)
+    if not token:
+        app.add_middleware(SameOriginOnly)
 
     async def admitted(
         request: Request, offered: Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)]
     ) -> None:
-        local_address = (request.scope.get("server") or [""])[0]
-        if not may_enter(token, offered.credentials if offered else None, local_address):
-            cause = (
-                "The token is missing or wrong."
-                if token
-                else f"Set {TOKEN_VARIABLE} to serve beyond loopback."
-            )
-            raise HTTPException(401, cause, {"WWW-Authenticate": "Bearer"})
+        if cause := token_refusal(token, offered.credentials if offered else None, request.scope):
+            raise HTTPException(401, cause, {"WWW-Authenticate": "Bearer"} if token else None)
 
     @app.post(
         "/v1/spot",
         dependencies=[Depends(admitted)],
-        response_model=Result,
-        responses=FAILURES,
-        openapi_extra={"requestBody": BODY},
+        responses=description.SPOT_RESPONSES,
+        openapi_extra={"requestBody": description.SPOT_BODY},
     )
     async def spot(
         request: Request,
         name: Annotated[str | None, Query(description="For the record's `image`.")] = None,
+        preview: Annotated[bool, Query(description="`true` adds `preview` to the reply.")] = False,
     ) -> Response:
-        """Find and read the text in one photo, sent as the body or as the form field `image`."""
-        began, status, image = time.perf_counter(), 200, name or "photo-0"
+        """Find and read the text in one photo."""
+        began, image = time.perf_counter(), name or "photo-0"
         seconds: Seconds = {}
         try:
-            with queue.place() as place:
-                async with asyncio.timeout(queue.settings.upload_seconds):
-                    file_name, content = await uploaded_photo(request, limits, place)
-                image, seconds["upload"] = name or file_name or image, time.perf_counter() - began
-                open_photo(content, limits)  # its header alone, so that a refusal waits for nothing
-                result, stages = await backend.spot(image, content)
-                seconds |= stages | {"total": time.perf_counter() - began}
+            file_name, content = await uploaded_photo(request, limits, queue)
+            image, seconds["upload"] = name or file_name or image, time.perf_counter() - began
+            size_class = size_class_of(*open_photo(content, limits).size)  # from its header alone
+            with queue.slot(len(content), size_class):
+                reply = await backend.spot(SpotRequest(content, size_class, preview))
         except PhotoError as error:
-            status, result = (
-                413 if isinstance(error, LimitError) else 400,
-                Result(image=image, error=str(error)),
-            )
+            status, cause = 413 if isinstance(error, LimitError) else 400, str(error)
         except (TimeoutError, ClientDisconnect):
-            status, result = 408, Result(image=image, error="the upload did not finish in time")
+            status, cause = 408, "the upload did not finish in time"
         except Unavailable as error:
-            status, result = 503, Result(image=image, error=str(error))
+            status, cause = 503, str(error)
+        else:
+            metrics.count(200, seconds | reply.seconds | {"total": time.perf_counter() - began})
+            named = reply.result.model_copy(update={"image": image})
+            return _record_response(named, 200, reply.preview)
         metrics.count(status, seconds)
-        return Response(
-            result.model_dump_json(), status, RETRY if status == 503 else None, "application/json"
-        )
+        return _record_response(Result(image=image, error=cause), status)
 
-    @app.get("/healthz")
+    @app.get("/healthz", responses=description.HEALTH_RESPONSES)
     async def health() -> Response:
-        """200 while every model has a warm replica. It needs no token."""
+        """Whether the service is ready. It needs no token."""
         replicas = await backend.replicas()
         if replicas and all(replicas.values()) and not queue.closed:
             return JSONResponse({"status": "ready"})
         return JSONResponse({"status": "stopping" if queue.closed else "starting"}, 503, RETRY)
 
-    @app.get("/metrics", dependencies=[Depends(admitted)])
+    @app.get(
+        "/metrics",
+        dependencies=[Depends(admitted)],
+        responses=description.GUARDED,
+        response_class=PlainTextResponse,
+        response_description="Prometheus's text format.",
+    )
     async def prometheus() -> Response:
         """Requests by status, the time of each stage, the queue and the replicas."""
-        return Response(
-            metrics.page(queue.requests, await backend.replicas()), media_type=CONTENT_TYPE_LATEST
-        )
+        page = metrics.page(queue, await backend.replicas())
+        return Response(page, media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/", include_in_schema=False)
     async def page() -> Response:
-        return FileResponse(PAGE / "index.html", headers={"Content-Security-Policy": PAGE_POLICY})
+        return FileResponse(PAGE / "index.html", headers=PAGE_HEADERS)
+
+    @app.get("/docs", include_in_schema=False)
+    async def docs() -> Response:
+        return HTMLResponse(description.docs_page(app.openapi()), headers=PAGE_HEADERS)
 
     app.mount("/page", StaticFiles(directory=PAGE))
+    description.describe_record(app.openapi())  # FastAPI keeps the document that it returns
     return app

@@ -1,14 +1,12 @@
 """`sightread evaluate`, beyond the plain protocols: lexicons, scripts, lines, sets, reports."""
 
 import json
-import shutil
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from playwright.sync_api import sync_playwright
 from rapidfuzz.distance import Levenshtein
 from typer.testing import CliRunner
 
@@ -23,7 +21,7 @@ from sightread.evaluation.lexicons import Lexicon, read_lexicon
 from sightread.evaluation.matching import Overlaps
 from sightread.evaluation.predictions import Prediction
 from sightread.evaluation.scores import Score, bag_of_words, end_to_end
-from tests.support.page_checks import MARKUP, QUIET
+from tests.support.browsers import MARKUP, launched, new_page
 from tests.support.pictures import box
 
 
@@ -243,9 +241,8 @@ def test_the_report_draws_the_errors_fits_a_phone_and_keeps_markup_as_text(write
         run("truth", f"{MARKUP}.jsonl", "--report", "report.html")
     assert (tmp_path / "report.html").stat().st_size < 250_000
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        page, fetched = browser.new_page(viewport={"width": 360, "height": 720}), []
+    with launched("chromium") as browser:
+        page, fetched = new_page(browser, 360), []
         page.on("request", lambda request: fetched.append(request.url))
         page.goto(address := (tmp_path / "report.html").as_uri())
         assert [" ".join(text.split()) for text in page.locator("li").all_inner_texts()] == [
