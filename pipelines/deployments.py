@@ -46,8 +46,8 @@ class Deployment:
             replica,
             name=self.pool.name,
             autoscaling_config=scaling,
-            # One batch running, the next gathering, and a large photo beside them.
-            max_ongoing_requests=2 * self.batch + 1,
+            # A batch runs and the next gathers, beside large photos: at most half of the queue.
+            max_ongoing_requests=2 * self.batch + serving.queue // 2,
             graceful_shutdown_wait_loop_s=0.5,
             graceful_shutdown_timeout_s=300,
             ray_actor_options={

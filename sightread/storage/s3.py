@@ -60,13 +60,18 @@ class S3Object:
 
     def info(self) -> fs.FileInfo:
         try:
-            return fs.FileInfo(self.path, fs.FileType.File, size=self.size())
+            head = self._head()
         except FileNotFoundError:
             return fs.FileInfo(self.path, fs.FileType.NotFound)
+        size, modified = head["ContentLength"], head["LastModified"]
+        return fs.FileInfo(self.path, fs.FileType.File, size=size, mtime=modified)
 
     def size(self) -> int:
+        return int(self._head()["ContentLength"])
+
+    def _head(self) -> dict[str, Any]:
         with s3_client(self.filesystem, self.path) as client:
-            return int(client.head_object(**self._address)["ContentLength"])
+            return client.head_object(**self._address)
 
     def read(self, **request: str) -> bytes:
         with s3_client(self.filesystem, self.path) as client:

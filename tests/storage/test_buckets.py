@@ -1,4 +1,5 @@
 import io
+import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -49,6 +50,7 @@ def test_a_key_with_two_slashes_is_a_photo_like_any_other(bucket, spotter):
     with pytest.raises(FileNotFoundError):
         (folder / "day//b").read_bytes()
     (folder / "day//b").write_bytes(b"0123456789")
+    assert (folder / "day//b").info().mtime_ns == pytest.approx(time.time_ns(), abs=60e9)
     with (folder / "day//b").open(buffer_size=4) as stream:
         stream.seek(-7, io.SEEK_END)
         assert stream.read() == b"3456789"
