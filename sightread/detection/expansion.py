@@ -1,7 +1,6 @@
 """Progressive scale expansion (Wang et al., PSENet, 2019)."""
 
 import cv2
-import numba
 import numpy as np
 
 from sightread.core.arrays import Array
@@ -17,8 +16,7 @@ def expand(kernels: Array, min_seed: float = 0) -> Array:
     instances = _parts(kernels[0])
     if min_seed:
         _drop_crumbs(instances, _parts(kernels[-1]), min_seed)
-    _grow(instances, np.ascontiguousarray(kernels[1:], dtype=np.bool_))
-    return instances
+    return _grown(instances, kernels[1:])
 
 
 def _parts(mask: Array) -> Array:
@@ -33,33 +31,22 @@ def _drop_crumbs(seeds: Array, patches: Array, least: float) -> None:
     seeds[inside] = numbers * (areas >= least * largest[within])
 
 
-@numba.njit(cache=True, nogil=True)
-def _grow(instances: Array, kernels: Array) -> None:
-    height, width = instances.shape
-    flat = instances.reshape(-1)
-    queue = np.empty(flat.size, np.int32)
-    end = 0
-    for pixel in range(flat.size):
-        if flat[pixel]:
-            queue[end] = pixel
-            end += 1
-    for kernel in kernels:
-        # Pixels that still border free ground move to the front, to start the next round.
-        position = waiting = 0
-        while position < end:
-            pixel = queue[position]
-            position += 1
-            y, x = divmod(np.int64(pixel), width)
-            borders_free_ground = False
-            for v, u in ((y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1)):
-                if 0 <= v < height and 0 <= u < width and not instances[v, u]:
-                    if kernel[v, u]:
-                        instances[v, u] = flat[pixel]
-                        queue[end] = v * width + u
-                        end += 1
-                    else:
-                        borders_free_ground = True
-            if borders_free_ground:
-                queue[waiting] = pixel
-                waiting += 1
-        end = waiting
+def _grown(seeds: Array, kernels: Array) -> Array:
+    """A breadth-first search that takes a whole level of its queue at once, keeping its order."""
+    instances = np.pad(seeds, 1)  # so that every pixel has four neighbours
+    flat, width = instances.reshape(-1), instances.shape[1]
+    steps, kernel = np.array([-width, width, -1, 1]), np.zeros(instances.shape, bool)
+    waiting = np.flatnonzero(flat > 0)
+    for mask in kernels:
+        kernel[1:-1, 1:-1], level, edge = mask, waiting, [waiting[:0]]
+        while len(level):
+            around = level[:, None] + steps
+            free = flat[around] == 0
+            edge.append(level[free.any(1)])  # where the next kernel starts from
+            sources, directions = np.nonzero(free & kernel.reshape(-1)[around])
+            reached = around[sources, directions]
+            first = np.sort(np.unique(reached, return_index=True)[1])
+            flat[reached[first]] = flat[level[sources[first]]]
+            level = reached[first]
+        waiting = np.concatenate(edge)
+    return instances[1:-1, 1:-1].copy()

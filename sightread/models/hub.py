@@ -2,9 +2,6 @@
 
 from pathlib import Path
 
-from huggingface_hub import snapshot_download
-from huggingface_hub.errors import LocalEntryNotFoundError
-
 from sightread.errors import SightreadError, UsageError, first_line
 from sightread.models.weight_files import SHIPPED
 from sightread.storage.downloads import is_remote, local_copy
@@ -22,6 +19,13 @@ def model_folder(name: str) -> Path:
         return folder
     if folder.is_absolute() or name.startswith("."):
         raise UsageError(f"The model folder {name} does not exist. Check the path.")
+    return _from_hub(name)
+
+
+def _from_hub(name: str) -> Path:
+    from huggingface_hub import snapshot_download  # slow to import, and `fast` does without it
+    from huggingface_hub.errors import LocalEntryNotFoundError
+
     try:
         cached = Path(snapshot_download(name, allow_patterns=SAFE_FILES, local_files_only=True))
         if _is_whole(cached):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -44,16 +45,16 @@ def description(spec: BaseModel) -> dict[str, str]:
     return {"format_version": str(FORMAT_VERSION), "spec": stored}
 
 
+@lru_cache(maxsize=8)
+def _onnx_metadata(path: Path, *version: int) -> dict[str, str]:
+    from sightread.models.onnx_network import onnx_metadata
+
+    return onnx_metadata(path)
+
+
 def _metadata(path: Path) -> dict[str, str]:
     if path.suffix == ONNX:
-        import onnx
-        from google.protobuf.message import DecodeError
-
-        try:
-            model = onnx.load_from_string(path.read_bytes())
-        except DecodeError as error:
-            raise SightreadError(f"{path} is not an ONNX file ({first_line(error)}).") from error
-        return {entry.key: entry.value for entry in model.metadata_props}
+        return _onnx_metadata(path, path.stat().st_mtime_ns, path.stat().st_size)
     try:
         with safe_open(path, "np") as file:
             return file.metadata() or {}

@@ -25,7 +25,7 @@ class Stage(ABC, Generic[Given, Made]):
         """One output for each photo, from it and from what the stage before made of it."""
 
     def warm_up(self, size: tuple[int, int] = SAMPLE_SIZE) -> None:
-        """Run on a sample photo, so that code is compiled and memory is in place.
+        """Run on a sample photo, so that kernels are compiled and memory is in place.
 
         An error here is the fault of the model or the machine, and of no user's photo.
         """

@@ -2,12 +2,9 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from sightread.config.schema import Config
 from sightread.core.arrays import Features, Pixels
 from sightread.detection.detector import Detector
-from sightread.detection.expansion import expand
 from sightread.detection.postprocessing import Detection
 from sightread.stages.base import Stage
 
@@ -32,5 +29,3 @@ class DetectStage(Stage[Features, list[Detection]]):
     def _run_sample(self, photo: Pixels) -> None:
         if self.with_encoders:
             self([photo])
-        else:
-            expand(np.ones((2, 4, 4), bool))  # compiles its loop

@@ -10,7 +10,6 @@ from sightread.config.bundles import write_bundle
 from sightread.config.loading import load_config
 from sightread.config.models import identity
 from sightread.errors import UsageError
-from sightread.models import hub
 from sightread.storage.files import Folder
 from tests.support.pictures import sign, words
 
@@ -18,8 +17,9 @@ from tests.support.pictures import sign, words
 @pytest.fixture
 def no_hub(monkeypatch):
     def unplug():
-        for module in (hub, huggingface_hub):
-            monkeypatch.setattr(module, "snapshot_download", lambda name, **_: pytest.fail(name))
+        monkeypatch.setattr(
+            huggingface_hub, "snapshot_download", lambda name, **_: pytest.fail(name)
+        )
 
     return unplug
 

@@ -1,9 +1,10 @@
 """Connectionist temporal classification: from a strip's columns to its text."""
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 
-import numba
 import numpy as np
 
 from sightread.core.arrays import Array
@@ -19,65 +20,27 @@ def best_path(predicted: Array) -> Classes:
     return tuple(index for index, _ in groupby(predicted.argmax(-1).tolist()) if index != BLANK)
 
 
-@numba.njit(cache=True, nogil=True)
-def _search(chances: Array, parents: Array, lasts: Array, beam: Array) -> int:
-    """Prefix beam search. Prefixes are nodes of a tree whose root, 0, is the empty one.
-
-    Each has the odds that it ends in a blank, and in none. Returns how many are in the `beam`.
-    """
-    columns, classes = chances.shape
-    closed, running = np.zeros(BEAM_WIDTH), np.zeros(BEAM_WIDTH)
-    # By member of the beam, then by the class that extends it. Blank keeps it as it is.
-    grown, ended = np.zeros((BEAM_WIDTH, classes)), np.zeros(BEAM_WIDTH)
-    before = np.zeros(BEAM_WIDTH, np.int64)
-    closed[0], size, nodes = 1.0, 1, 1
-    for column in range(columns):
-        chance = chances[column]
-        for at in range(size):
-            before[at], last = beam[at], lasts[beam[at]]
-            for index in range(classes):
-                grown[at, index] = (closed[at] + running[at] * (index != last)) * chance[index]
-            ended[at] = (closed[at] + running[at]) * chance[BLANK]
-            grown[at, BLANK] = ended[at] + running[at] * chance[last]
-        for at in range(size):
-            for other in range(size):
-                if before[at] and parents[before[at]] == before[other]:
-                    grown[at, BLANK] += grown[other, lasts[before[at]]]
-                    grown[other, lasts[before[at]]] = 0
-        members, size = size, 0
-        while size < BEAM_WIDTH:
-            best, at, index = 0.0, 0, 0
-            for other in range(members):
-                for each in range(classes):
-                    if grown[other, each] > best:
-                        best, at, index = grown[other, each], other, each
-            if best == 0:
-                break
-            node = before[at]
-            if index != BLANK:  # a prefix that left the beam and comes back keeps its node
-                while node < nodes and (parents[node] != before[at] or lasts[node] != index):
-                    node += 1
-                parents[node], lasts[node], nodes = before[at], index, max(nodes, node + 1)
-            beam[size], closed[size] = node, ended[at] if index == BLANK else 0.0
-            running[size], grown[at, index] = max(best - closed[size], 0.0), 0
-            size += 1
-    return size
-
-
 def likeliest(predicted: Array) -> list[Classes]:
-    """Beam search on T × classes log probabilities. Returns the texts, the best first."""
-    chances = np.exp(predicted, dtype=np.float64, order="C")
-    chances[chances < np.minimum(chances.max(1, keepdims=True), LEAST_FOLLOWED)] = 0
-    parents, lasts = np.zeros((2, len(chances) * BEAM_WIDTH + 1), np.int64)
-    beam = np.zeros(BEAM_WIDTH, np.int64)
-    texts = []
-    for node in beam[: _search(chances, parents, lasts, beam)]:
-        text = []
-        while node:
-            text.append(int(lasts[node]))
-            node = parents[node]
-        texts.append(tuple(text[::-1]))
-    return texts
+    """Prefix beam search on T × classes log probabilities. Returns the texts, the best first."""
+    chances = np.exp(predicted, dtype=np.float64)
+    followed = chances >= np.minimum(chances.max(1, keepdims=True), LEAST_FOLLOWED)
+    # Each prefix has the probability that it ends in a blank, and that it ends in its last class.
+    beam: list[tuple[Classes, list[float]]] = [((), [1.0, 0.0])]
+    for column, tried in zip(chances, followed, strict=True):
+        grown = defaultdict[Classes, list[float]](lambda: [0.0, 0.0])
+        for index, chance in zip(
+            np.flatnonzero(tried).tolist(), column[tried].tolist(), strict=True
+        ):
+            for prefix, (closed, running) in beam:
+                if index == BLANK:
+                    grown[prefix][0] += (closed + running) * chance
+                elif prefix and prefix[-1] == index:
+                    grown[prefix][1] += running * chance
+                    grown[*prefix, index][1] += closed * chance
+                else:
+                    grown[*prefix, index][1] += (closed + running) * chance
+        beam = sorted(grown.items(), key=lambda item: -sum(item[1]))[:BEAM_WIDTH]
+    return [prefix for prefix, odds in beam if any(odds)]
 
 
 def places(predicted: Array, classes: Sequence[int]) -> Array:
@@ -99,23 +62,29 @@ def places(predicted: Array, classes: Sequence[int]) -> Array:
     return np.asarray(np.mean(ends, axis=0) / len(path))
 
 
-@numba.njit(cache=True, nogil=True)
-def _summed_over_alignments(chances: Array, classes: Array) -> float:
-    """The forward algorithm. Odd states are the classes, and even ones the blanks around them."""
-    odds = np.zeros(2 * len(classes) + 1)
-    odds[0] = 1
-    for column in range(len(chances)):
-        for state in range(len(odds) - 1, -1, -1):
-            own = classes[state // 2] if state % 2 else BLANK
-            if state > 0:
-                odds[state] += odds[state - 1]
-            if state > 2 and state % 2 and own != classes[state // 2 - 1]:
-                odds[state] += odds[state - 2]
-            odds[state] *= chances[column, own]
-    return odds[-1] + (odds[-2] if len(classes) else 0)
-
-
 def text_probabilities(predicted: Array, texts: Sequence[Sequence[int]]) -> list[float]:
-    """The probability of each text, from T × classes log probabilities."""
-    chances = np.exp(predicted, dtype=np.float64, order="C")
-    return [_summed_over_alignments(chances, np.array(text, np.int64)) for text in texts]
+    """The probability of each text, from T × classes log probabilities.
+
+    It is the forward algorithm, for all texts and columns at once and one state after another.
+    """
+    classes = np.zeros((max(map(len, texts)), len(texts)), int)
+    for at, text in enumerate(texts):
+        classes[: len(text), at] = text
+    totals = np.zeros((len(predicted) + 1, len(classes) + 1, len(texts)))
+    blanks = np.full((1, len(texts)), BLANK)
+    np.cumsum(predicted[:, np.vstack([blanks, classes])], axis=0, dtype=np.float64, out=totals[1:])
+
+    def staying(entering: Array, own: Array) -> Array:
+        """The log odds of being in a state after each column, from those of entering it there."""
+        inside = np.full_like(own, -np.inf)
+        inside[1:] = own[1:] + np.logaddexp.accumulate((entering - own)[:-1])
+        return inside
+
+    blank, last = totals[:, 0], np.full_like(totals[:, 0], -np.inf)
+    ends = [blank[-1]]
+    for at, own in enumerate(classes):
+        may_skip = np.where(own != classes[at - 1], last, -np.inf)
+        last = staying(np.logaddexp(blank, may_skip), totals[:, at + 1])
+        blank = staying(last, totals[:, 0])
+        ends.append(np.logaddexp(blank[-1], last[-1]))
+    return [math.exp(ends[len(text)][at]) for at, text in enumerate(texts)]
