@@ -29,7 +29,9 @@ def synth(
     ] = None,
     scripts: Annotated[
         str,
-        Option(help="`all`, or names with commas between, such as Latin,Cyrillic,Arabic,Chinese."),
+        Option(
+            help="`all`, or names with commas between, such as Latin,Arabic or Latin=3,Greek=1."
+        ),
     ] = "Latin",
 ) -> None:
     """Make labelled synthetic photos."""

@@ -6,7 +6,7 @@ from pyarrow import fs
 
 from sightread.config.folders import config_file, named_models
 from sightread.config.loading import FOLDER_FILE
-from sightread.config.models import fetch_models, identity
+from sightread.config.models import fetch_models, identity, is_default
 from sightread.config.schema import Config
 from sightread.core.progress import progress_bar
 from sightread.models.hub import (
@@ -41,7 +41,10 @@ def write_bundle(config: Config, out: Folder) -> int:
             files[f"{inside}/{ORIGIN_FILE}"] = model_name(name).encode()
         names[key] = inside
     files[FOLDER_FILE] = config_file(config, names)
-    with claim(out, "bundle", identity(config)), progress_bar("Copying", len(files)) as advance:
+    with (
+        claim(out, "bundle", identity(config), is_default),
+        progress_bar("Copying", len(files)) as advance,
+    ):
         for name, content in files.items():
             _copy(content, out, name)
             advance(1)

@@ -34,7 +34,7 @@ OWN_FILES = (
     STUDENT_FILE,
     ONNX_READER_FILE,
 )
-PATH_KEYS = ("weights", "inlets", "model", "adapter", "fonts")
+PATH_KEYS = ("weights", "inlets", "model", "adapter", "fonts", "materials")
 Tree = dict[str, Any]
 
 

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from functools import cache
-from pathlib import PurePath
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -11,6 +10,7 @@ from sightread.imaging.limits import Limits
 from sightread.imaging.loading import Photo, load_photo, to_jpeg
 from sightread.records import Result
 from sightread.storage.file_kinds import DRAWING_SUFFIX
+from sightread.storage.file_names import name_inside
 from sightread.storage.files import Folder
 
 COLOURS = ("#00e676", "#ffd600", "#00e5ff", "#ff80ab", "#ffab40", "#b388ff")  # one for each line
@@ -89,10 +89,7 @@ def draw(photo: Photo, result: Result, limits: Limits | None = None) -> Image.Im
 
 
 def save_drawing(photo: Photo, result: Result, folder: Folder, limits: Limits) -> None:
-    """Under a name that no photo has, and never outside `folder`."""
+    """Write the drawing under a name that no photo has, and never outside `folder`."""
     if result.error is None:
-        path = PurePath(result.image)
-        name = "/".join(
-            "__" if part == ".." else part for part in path.parts if part != path.anchor
-        )
-        (folder / (name + DRAWING_SUFFIX)).write_bytes(to_jpeg(draw(photo, result, limits)))
+        name = name_inside(result.image, DRAWING_SUFFIX)
+        (folder / name).write_bytes(to_jpeg(draw(photo, result, limits)))

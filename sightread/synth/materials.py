@@ -1,5 +1,6 @@
 """What synthetic photos are made from: fonts, words and backgrounds."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -29,6 +30,7 @@ SYSTEM_FONTS = (
     "/System/Library/Fonts/Supplemental",
     "C:/Windows/Fonts",
 )
+SHARE = re.compile(r"(?=.*[1-9])\d*\.?\d+", re.ASCII)
 COVERAGE = 0.9  # of a script's built-in words, which a font must draw to be used for it
 
 
@@ -39,14 +41,16 @@ class Writing:
     share: float = 1  # of the lines, relative to other scripts
 
 
-def scripts_named(names: str) -> list[str]:
-    """Parse `all`, or names with commas between."""
-    asked = [name.strip().title() for name in names.split(",") if name.strip()]
-    if asked == ["All"]:
-        return list(YARDSTICKS)
-    if not asked or not YARDSTICKS.keys() >= set(asked):
+def scripts_named(names: str) -> dict[str, float]:
+    """Each script's share of the lines, from `all`, `Latin,Greek` or `Latin=3,Greek=1`."""
+    asked = [name.title().partition("=") for name in names.replace(" ", "").split(",") if name]
+    if asked == [("All", "", "")]:
+        return dict.fromkeys(YARDSTICKS, 1)
+    if not asked or not all(name in YARDSTICKS for name, *_ in asked):
         raise UsageError(f"Scripts are `all`, or some of {', '.join(YARDSTICKS)}; not '{names}'.")
-    return list(dict.fromkeys(asked))
+    if not all(SHARE.fullmatch(share) for _, equals, share in asked if equals):
+        raise UsageError(f"A script's share is a number over 0, as in Latin=3; not '{names}'.")
+    return {name: float(share or 1) for name, _, share in asked}
 
 
 def fonts_for(script: str, found: Sequence[Font]) -> list[Font]:

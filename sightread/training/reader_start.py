@@ -9,7 +9,8 @@ from sightread.config.training import CompactSchedule
 from sightread.errors import UsageError
 from sightread.models.weight_files import locate
 from sightread.reading.ctc.network import ReaderNetwork, load_network
-from sightread.reading.ctc.spec import ReaderSpec
+from sightread.reading.ctc.spec import WORLD, ReaderSpec
+from sightread.text.alphabets import as_glyphs
 
 CLASS_ROWS = ("outlet.1.weight", "outlet.1.bias")
 # With these at zero, an attention block passes its input on unchanged.
@@ -19,15 +20,19 @@ RESIDUAL_ENDS = (".position.", ".attn.proj.", ".mlp.fc2.")
 def starting_spec(weights: str, schedule: CompactSchedule, texts: Iterable[str] = ()) -> ReaderSpec:
     """The stored spec with the schedule's changes, and any new characters of `texts`."""
     old = ReaderSpec() if schedule.from_scratch else ReaderSpec.stored_in(locate(weights))
+    changes = dict(schedule.spec)
+    if changes.get("glyphs") and not old.glyphs:
+        changes.setdefault("alphabet", WORLD)
     try:
         # The calibration will not fit the weights that training makes.
-        spec = old.replace(**schedule.spec | {"calibration": None})
+        spec = old.replace(**changes | {"calibration": None})
     except ValidationError as error:
         first = error.errors()[0]
         raise UsageError(
             f"training.compact_reader.spec.{first['loc'][0]}: {first['msg']}."
         ) from error
-    new = set("".join(texts)) - set(spec.alphabet) if schedule.grow_alphabet else set()
+    needed = (as_glyphs if spec.glyphs else str)("".join(texts)) if schedule.grow_alphabet else ""
+    new = set(needed) - set(spec.alphabet)
     return spec.replace(alphabet=spec.alphabet + "".join(sorted(new)))
 
 

@@ -25,9 +25,9 @@ JITTERED_AT_ONCE = 32  # strips; more would not fit a processor's cache
 LARGE_BATCH = 512
 
 
-def words_of(photos: Sequence[LabelledPhoto]) -> list[Word]:
+def words_of(photos: Sequence[LabelledPhoto], lines: bool = False) -> list[Word]:
     with ThreadPoolExecutor(4) as threads:
-        each = threads.map(lambda photo: real_words(photo.load()), photos)
+        each = threads.map(lambda photo: real_words(photo.load(), lines), photos)
         return [word for words in each for word in words]
 
 
