@@ -29,9 +29,7 @@ def synth(
     ] = None,
     scripts: Annotated[
         str,
-        Option(
-            help="`all`, or names with commas between, such as Latin,Arabic or Latin=3,Greek=1."
-        ),
+        Option(help="`all`, or names such as Latin,Arabic, or with shares: Latin=3,Greek=1."),
     ] = "Latin",
 ) -> None:
     """Make labelled synthetic photos."""
