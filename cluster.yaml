@@ -25,6 +25,11 @@ available_node_types:
     resources: {CPU: 0}
     node_config:
       InstanceType: m6i.2xlarge
+      # configs/deploy/aws-roles.yaml creates both profiles.
+      IamInstanceProfile: {Name: sightread-head}
+      # AWS's newest image with Docker and NVIDIA's driver. PyTorch's CUDA 13 needs driver 580 or
+      # later, and Ray's default image has one for CUDA 11.
+      ImageId: &image resolve:ssm:/aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-24.04/latest/ami-id
       BlockDeviceMappings: &disk
         - DeviceName: /dev/sda1
           Ebs: {VolumeSize: 200, VolumeType: gp3}
@@ -35,8 +40,8 @@ available_node_types:
     node_config:
       InstanceType: m7a.4xlarge
       BlockDeviceMappings: *disk
-      # Workers read and write the bucket, so they need the head's rights.
-      IamInstanceProfile: &rights {Name: ray-autoscaler-v1}
+      ImageId: *image
+      IamInstanceProfile: &rights {Name: sightread-worker}
   gpu:
     min_workers: 0
     max_workers: 8
@@ -44,6 +49,7 @@ available_node_types:
     node_config:
       InstanceType: g6e.12xlarge # four L40S of 48 GB
       BlockDeviceMappings: *disk
+      ImageId: *image
       IamInstanceProfile: *rights
 
 # Made by `make wheel`.

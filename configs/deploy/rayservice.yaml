@@ -17,6 +17,8 @@ spec:
         args:
           config: /home/ray/spotter
           device: cuda
+          set:
+            serving.queue: 256 # a full queue keeps 32 replicas busy, at four to a GPU
   rayClusterConfig:
     rayVersion: "2.61.0"
     enableInTreeAutoscaling: true
@@ -42,8 +44,8 @@ spec:
                 limits: *head
     workerGroupSpecs:
       - groupName: gpu
-        replicas: 1
-        minReplicas: 1
+        replicas: 0 # the service asks for its first GPU, and then keeps it
+        minReplicas: 0
         maxReplicas: 8
         rayStartParams: {}
         template:
