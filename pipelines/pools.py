@@ -2,8 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from pathlib import Path
 
 from sightread.config.schema import Config, PoolSettings
@@ -82,7 +84,7 @@ def annotation_pools(
 
     `workers` fixes the size of the last. `gpus` are the fewest and the most that all may claim.
     """
-    fewest, most = gpus or (cluster.gpus, _gpus_worth_starting(config, cluster, work, workers))
+    fewest, most = gpus or _gpu_range(config, cluster, work, workers)
     if placement.encoders_apart(config, fewest):
         pools = placement.encoder_pools(config, fewest, most, reading=PoolSettings(workers=workers))
     else:
@@ -104,18 +106,32 @@ def feature_pools(
     workers: int | None = None,
 ) -> list[Pool]:
     """The pools that run the encoders `names`. On CPUs there is one, of `workers` actors."""
-    most = _gpus_worth_starting(config, cluster, work, None)
-    pools = placement.encoder_pools(config, cluster.gpus, most, names) if cluster.on_gpu else []
+    fewest, most = _gpu_range(config, cluster, work, None)
+    pools = placement.encoder_pools(config, fewest, most, names) if cluster.on_gpu else []
     if pools or not names:
         return pools
     return [_whole_pool(", ".join(names), cluster, work, workers, CORES_PER_ACTOR)]
 
 
-def _gpus_worth_starting(
+def _first_nodes(cluster: Cluster, wanted: int, room: Callable[[Node], int]) -> list[Node]:
+    """The nodes to start on: all of a fixed cluster, or else enough for `wanted` actors.
+
+    The others may be busy with other jobs, and claiming their like would start as many again.
+    """
+    nodes = cluster.workers
+    enough = bisect_left(list(accumulate(map(room, nodes))), wanted) + 1
+    return nodes[:enough] if cluster.grows else nodes
+
+
+def _gpu_range(
     config: Config, cluster: Cluster, work: Workload, workers: int | None
-) -> int:
-    """For encoders that run apart. A job that was given its sizes keeps them."""
-    return 0 if workers or config.placement else work.actors_worth_starting(cluster)
+) -> tuple[int, int]:
+    """The GPUs that encoders apart start on, and may grow to. Sizes that were given stay."""
+    if workers or config.placement or not cluster.on_gpu:
+        return cluster.gpus, 0
+    most = work.actors_worth_starting(cluster)
+    nodes = _first_nodes(cluster, most, lambda node: int(node["GPU"]))
+    return int(sum(node["GPU"] for node in nodes)), most
 
 
 def _whole_pool(
@@ -140,9 +156,10 @@ def _whole_pool(
         wanted = 1 if cluster.device == "mps" else math.ceil(node["CPU"] / cores)
         return max(int(within_memory(node, wanted)), 1)
 
+    most = 0 if workers else work.actors_worth_starting(cluster)
+    nodes = _first_nodes(cluster, workers or most, room)
     total_room = sum(map(room, nodes))
     size = min(workers or total_room, work.batches)
-    most = 0 if workers else work.actors_worth_starting(cluster)
 
     def actors(node: Node) -> int:
         """How many it gets. Where no node will come, extra actors share the cores, one each."""

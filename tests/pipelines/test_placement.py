@@ -126,6 +126,13 @@ def test_only_a_large_job_may_grow(node, photos, sizes):
     assert (pool.size, pool.largest) == sizes
 
 
+def test_a_small_job_beside_a_large_one_claims_no_fleet_of_its_own():
+    (pool,) = annotation_pools(DEFAULT, growing(*[CPUS] * 16), work(500))
+    assert pool.largest * pool.cpus <= CPUS["CPU"]
+    pools = annotation_pools(MEVL, growing(*[FOUR_GPUS] * 8), work(500, 35))
+    assert sum(pool.largest * pool.gpus for pool in pools) == 4
+
+
 def test_more_workers_than_the_nodes_suit_are_waited_for_aloud(said):
     cluster = growing({"CPU": 2, "memory": 64 * GIB})
     (pool,) = annotation_pools(load_config("fast"), cluster, work(10**6), workers=4)
