@@ -68,6 +68,8 @@ class StudentSchedule(DetectorSchedule):
     optimiser: Literal["adamw", "muon"] = "muon"
     taught: float = Field(1, gt=0, le=1)  # the share of each batch that the teacher sees
     weights: str | None = "detector-student"  # to start from; null for an ImageNet backbone
+    backbone: tuple[int, int, int] | None = None  # channels; null for those of the weights
+    widths: tuple[int, int, int, int] | None = None
 
 
 class CompactSchedule(MixedSchedule):
@@ -127,7 +129,7 @@ class Training(Settings):
     held_out_modulus: int | None = Field(None, gt=1)
     validate_on: int | None = Field(None, gt=0)  # the most held-out photos that are scored
     materials: str | None = None  # a folder with any of fonts/, words.txt and backgrounds/
-    scripts: str = "Latin"  # of synthetic text: `all`, or names with commas between
+    scripts: str = "Latin"  # of synthetic text: `all`, `Latin,Greek` or `Latin=3,Greek=1`
     views: int = Field(4, gt=0)  # of each photo in a feature store
     crop: int = Field(640, ge=64, multiple_of=32)  # a view's side, where the detector has no size
     loaders: int | None = Field(None, ge=0)  # processes for each worker; null is 4, or 0 on a CPU

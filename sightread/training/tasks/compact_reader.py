@@ -63,8 +63,12 @@ class CompactReaderTask(Task[Strip]):
     ) -> None:
         super().__init__(data, config, steps, process_group)
         schedule, weights = self.schedule, compact_reader_of(config).weights
-        datasets = [data.live.training_photos, data.live.held_out_photos]
-        found = [words_of(photos) for photos in datasets + [photos for photos, _ in data.others]]
+        lines = starting_spec(weights, schedule).lines
+        found = [
+            words_of(data.live.training_photos, lines),
+            words_of(data.live.held_out_photos),
+            *(words_of(photos, lines) for photos, _ in data.others),
+        ]
         self.spec = starting_spec(weights, schedule, (one.text for words in found for one in words))
         own, self.held_out, *others = map(self._spelt, found)
         mixture = WordMixture(
@@ -83,8 +87,7 @@ class CompactReaderTask(Task[Strip]):
 
     def _spelt(self, words: Sequence[Word]) -> list[Word]:
         """The words that the alphabet can spell."""
-        alphabet = set(self.spec.alphabet)
-        if not (kept := [word for word in words if alphabet.issuperset(word.text)]):
+        if not (kept := [word for word in words if self.spec.knows(word.text)]):
             raise UsageError(
                 f"The alphabet spells no word of a dataset, such as {words[0].text!r}. "
                 "Set training.compact_reader.grow_alphabet=true."
@@ -128,6 +131,10 @@ class CompactReaderTask(Task[Strip]):
             ]
         ).sum()
 
+    def _spelling(self, text: str) -> str:
+        """In the reader's own classes, where look-alike letters of two alphabets are one."""
+        return self.spec.spell(text.removeprefix(STACKED))
+
     def validate(self) -> float:
         was_training, own = (
             self.network.training,
@@ -138,7 +145,7 @@ class CompactReaderTask(Task[Strip]):
             words = own[start : start + 512]
             readings = reader.read_greedily([Region(word.photo, word.ribbon) for word in words])
             right += sum(
-                same_text(word.text.removeprefix(STACKED), reading.text)
+                same_text(self._spelling(word.text), self._spelling(reading.text))
                 for word, reading in zip(words, readings, strict=True)
             )
         self.network.train(was_training)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import torch
+from pydantic import ValidationError
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -12,11 +13,11 @@ from sightread.config.models import fetch_reader
 from sightread.config.schema import Config
 from sightread.config.training import StudentSchedule
 from sightread.datasets.scenes import Scene
+from sightread.detection.networks import stored_settings
 from sightread.detection.networks.head_settings import HeadSettings
 from sightread.detection.networks.student.network import folded
 from sightread.detection.networks.student.settings import StudentSettings
 from sightread.detection.networks.torch_network import TorchNetwork
-from sightread.detection.settings import DetectorSettings
 from sightread.errors import UsageError
 from sightread.models.weight_files import is_onnx, locate
 from sightread.reading.ctc.settings import CompactReaderSettings
@@ -31,10 +32,17 @@ WIDTHS = (32, 64, 96, 128)
 CALIBRATION_VIEWS = 24
 
 
-def student_spec(teacher: DetectorSettings) -> StudentSettings:
-    """Settings of a student with its teacher's input size and kind of instance."""
-    kept = teacher.model_dump(include={"granularity", "kernels", "size", "megapixels", "max_zoom"})
-    return StudentSettings(widths=WIDTHS, **kept)
+def student_spec(config: Config) -> StudentSettings:
+    """The layers of the starting weights, with the teacher's input size and kind of instance."""
+    schedule, layers = config.training.student, {"widths", "backbone"}
+    as_teacher = {"granularity", "kernels", "size", "megapixels", "max_zoom"}
+    values = {"widths": WIDTHS, **config.detector.model_dump(include=as_teacher)}
+    if schedule.weights:
+        values |= stored_settings(locate(schedule.weights)).model_dump(include=layers)
+    try:
+        return StudentSettings(**values | schedule.model_dump(include=layers, exclude_none=True))
+    except ValidationError as error:
+        raise UsageError(f"training.student: {error.errors()[0]['msg']}.") from error
 
 
 class StudentTask(DetectorTask):
@@ -51,16 +59,18 @@ class StudentTask(DetectorTask):
         fetch_reader(config)
         if (start := config.training.student.weights) and not is_onnx(start):
             raise UsageError(f"training.student.weights: {start} is not a student's ONNX file.")
+        student_spec(config)
 
     def __init__(
         self, data: TrainingData, config: Config, steps: int, process_group: ProcessGroup
     ) -> None:
-        own = config.replace(detector=student_spec(config.detector), placement={})
+        own = config.replace(detector=student_spec(config), placement={})
         super().__init__(data, own, steps, process_group)
         assert isinstance(config.detector, HeadSettings)
         self.teacher = TorchNetwork(config.detector, str(process_group.device), self.precision)
 
     def starting_head(self) -> nn.Module:
+        assert isinstance(self.spec, StudentSettings)
         return starting_student(self.spec, self.schedule.weights)
 
     def loss_on(self, maps: Sequence[Tensor], targets: Tensor) -> Tensor:
