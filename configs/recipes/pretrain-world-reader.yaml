@@ -13,6 +13,7 @@ training:
       strip_widths: [64, 96, 128, 160, 192, 256, 320, 384, 512, 640]
     steps: 12000
     batch: 96
+    micro_batch: 32
     learning_rate: 1.0e-3
     validations: 60
     checkpoint_every: 50

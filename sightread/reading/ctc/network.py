@@ -32,6 +32,8 @@ class Context(nn.Module):
         self.block = Block(width, max(width // 32, 1), mlp_ratio=3, qkv_bias=True)
 
     def forward(self, columns: Tensor) -> Tensor:
+        # On a CPU the fused kernel's backward pass takes a fifth of a training step.
+        self.block.attn.fused_attn = not (columns.is_cpu and columns.requires_grad)
         mixed: Tensor = self.block(columns + self.position(columns.mT).mT)
         return mixed
 
