@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sightread.actors.spot_text import SpotText
     from sightread.errors import SightreadError
     from sightread.records import Instance, Result
     from sightread.spotter import Spotter
@@ -15,13 +16,14 @@ os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 # ONNX Runtime would report to its makers, and keep an identifier in the home folder.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-__all__ = ["Instance", "Result", "SightreadError", "Spotter"]
+__all__ = ["Instance", "Result", "SightreadError", "SpotText", "Spotter"]
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
     "Instance": "records",
     "Result": "records",
     "SightreadError": "errors",
+    "SpotText": "actors.spot_text",
     "Spotter": "spotter",
 }
 

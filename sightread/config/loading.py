@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from sightread import configs
 from sightread.config.messages import explain
 from sightread.config.schema import Config
 from sightread.detection.networks import stored_settings
@@ -21,7 +22,7 @@ from sightread.storage.files import Folder
 from sightread.storage.manifests import read_manifest
 from sightread.storage.text_files import read_text
 
-PRESETS = Path(__file__).parents[1] / "configs"
+PRESETS = Path(configs.__file__).parent
 FOLDER_FILE = "config.yaml"
 DETECTOR_FILE, READER_FILE, ADAPTER_FOLDER = "detector.safetensors", "reader.safetensors", "adapter"
 INLETS_FILE = "inlets.safetensors"
