@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 import ray.data
 
-from sightread import Spotter
-from sightread.actors.spot_text import SpotText
+from sightread import Spotter, SpotText
 from sightread.imaging.loading import load_photo
 from sightread.pipelines.ray_internals import split_blocks
 from sightread.pipelines.session import ray_session
