@@ -15,7 +15,7 @@ detector:
   min_score: 0.85
 training:
   crop: 320
-  scripts: all
+  scripts: Latin, Arabic, Bangla, Hindi, Chinese, Japanese, Korean
   validate_on: 20
   detector:
     steps: 5000

@@ -29,7 +29,7 @@ def write_bundle(config: Config, out: Folder) -> int:
     """
     fetch_models(config)
     files, names = dict[str, Path | bytes](), dict[str, str]()
-    for key, name in named_models(config).items():
+    for key, name in named_models(config, ("detector", "reader", "script_readers")).items():
         inside = f"{MODELS_FOLDER}/{key.replace('.', '-')}".removesuffix("-weights")
         if key.endswith(WEIGHT_KEYS):
             inside = own_name(inside, name)

@@ -1,6 +1,6 @@
 """What bundles and trained folders share: a config file that names the folder's own files."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import reduce
 from operator import getitem
 from typing import Any
@@ -13,8 +13,8 @@ from sightread.models.weight_files import WEIGHT_KEYS
 MODEL_KEYS = (*WEIGHT_KEYS, "model", "adapter")
 
 
-def named_models(config: Config) -> dict[str, str]:
-    """Every weights file, pretrained model and adapter that a config names, by dotted key."""
+def named_models(config: Config, groups: Iterable[str] = ("detector", "reader")) -> dict[str, str]:
+    """Every weights file, pretrained model and adapter that these groups name, by dotted key."""
 
     def below(tree: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
         for key, value in tree.items():
@@ -23,7 +23,7 @@ def named_models(config: Config) -> dict[str, str]:
             elif value and key in MODEL_KEYS:
                 yield prefix + key, value
 
-    return dict(below(config.model_dump(include={"detector", "reader"}), ""))
+    return dict(below(config.model_dump(include=set(groups)), ""))
 
 
 def config_file(config: Config, changes: Mapping[str, object]) -> bytes:

@@ -8,7 +8,8 @@ from pydantic import BaseModel, ValidationError
 
 from sightread.detection.networks import ARCHITECTURES
 
-UNIONS = ("detector", "reader")  # pydantic follows these, in an error's path, with the kind
+# Where pydantic puts the kind of detector or reader in an error's path.
+KIND_AT = {"detector": 1, "reader": 1, "script_readers": 2}
 
 
 def _keys(annotation: Any, near: list[str], prefix: tuple[str, ...] = ()) -> Iterator[str]:
@@ -26,15 +27,16 @@ def _keys(annotation: Any, near: list[str], prefix: tuple[str, ...] = ()) -> Ite
 def explain(error: ValidationError, model: type[BaseModel]) -> str:
     problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
     parts = [str(part) for part in problem["loc"]]
-    if parts and parts[0] in UNIONS:
-        del parts[1:2]
+    if parts and (at := KIND_AT.get(parts[0])):
+        del parts[at : at + 1]
     key, keys = ".".join(parts), list(_keys(model, parts))
     match problem["type"]:
         case "extra_forbidden" if key in keys and parts[0] == "detector":
             owner = next(one for one in ARCHITECTURES if parts[1] in one.model_fields)
             return f"'{key}' is a setting of another network. Use --config {owner.preset}."
         case "extra_forbidden" if key in keys:
-            return f"'{key}' is a setting of another kind of reader. Set reader.kind first."
+            reader = ".".join(parts[: KIND_AT.get(parts[0])])
+            return f"'{key}' is a setting of another kind of reader. Set {reader}.kind first."
         case "extra_forbidden":
             elsewhere = [known for known in keys if known.endswith(f".{parts[-1]}")]
             nearest = get_close_matches(key, elsewhere or keys, 1, cutoff=0)

@@ -2,17 +2,22 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from sightread.config.serving import Serving
 from sightread.config.training import Training
-from sightread.core.settings import Precision, Settings
+from sightread.core.settings import Precision, Settings, without_nulls
 from sightread.detection.networks import AnyDetector
 from sightread.imaging.limits import Limits
 from sightread.reading.ctc.settings import CompactReaderSettings
+from sightread.reading.paddle.settings import PaddleReaderSettings
 from sightread.reading.vlm.settings import VlmReaderSettings, VlmSettings
+from sightread.text.writing_systems import Script
 
 AnyReader = Annotated[CompactReaderSettings | VlmReaderSettings, Field(discriminator="kind")]
+ScriptReader = Annotated[
+    PaddleReaderSettings | CompactReaderSettings | VlmReaderSettings, Field(discriminator="kind")
+]
 
 
 class PoolSettings(Settings):
@@ -25,6 +30,7 @@ class PoolSettings(Settings):
 class Config(Settings):
     detector: AnyDetector
     reader: AnyReader | None
+    script_readers: dict[Script, ScriptReader] = Field(default_factory=dict)  # in place of `reader`
     min_confidence: float = Field(ge=0, le=1)
     precision: Precision = "auto"  # auto is 16 bits for the detector, where the hardware has them
     compile: bool = False  # the VLM and encoders that have a size, with torch.compile
@@ -40,7 +46,14 @@ class Config(Settings):
 
     @property
     def needs_torch(self) -> bool:
-        return self.detector.needs_torch or bool(self.reader and self.reader.needs_torch)
+        parts = self.detector, self.reader, *self.script_readers.values()
+        return any(part.needs_torch for part in parts if part)
+
+    @field_validator("script_readers", mode="before")
+    @classmethod
+    def _without_null_readers(cls, readers: object) -> object:
+        """`script_readers.Korean: null` leaves that script unread."""
+        return without_nulls(readers)
 
     @model_validator(mode="after")
     def _places_known_encoders(self) -> Self:

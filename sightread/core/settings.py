@@ -14,3 +14,10 @@ class Settings(BaseModel):
 
     def replace(self, **changes: object) -> Self:
         return self.model_validate({**dict(self), **changes})
+
+
+def without_nulls(named: object) -> object:
+    """A group whose names the user chooses, less the entries that are set to null."""
+    if isinstance(named, dict):
+        return {name: value for name, value in named.items() if value is not None}
+    return named

@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from sightread.core.settings import Precision, Settings
+from sightread.core.settings import Precision, Settings, without_nulls
 from sightread.detection.base import Network
 from sightread.encoders.settings import EncoderName, EncoderSettings
 from sightread.errors import UsageError
@@ -75,9 +75,7 @@ class DetectorSettings(PostprocessSettings):
     @classmethod
     def _without_null_encoders(cls, encoders: object) -> object:
         """`encoders.sam: null` leaves one out."""
-        if isinstance(encoders, dict):
-            return {name: encoder for name, encoder in encoders.items() if encoder is not None}
-        return encoders
+        return without_nulls(encoders)
 
     @abstractmethod
     def load(

@@ -8,9 +8,11 @@ from PIL import Image, ImageDraw, ImageOps
 from sightread.core.arrays import Array, Pixels
 from sightread.detection.postprocessing import instance_map, kernel_maps
 from sightread.detection.scales import overview_of
-from sightread.imaging.drawing import draw, tag_font
+from sightread.imaging.drawing import draw
+from sightread.imaging.fonts import font_for
 from sightread.imaging.loading import Photo, load_photo, resized
 from sightread.spotter import Spotter
+from sightread.text.writing_systems import script_of
 
 COLUMNS, PANEL_WIDTH, CAPTION = 6, 320, 24
 MOST_CROPS = 18
@@ -109,5 +111,6 @@ def _row(panels: list[Panel]) -> Image.Image:
     )
     for column, ((title, _), picture) in enumerate(zip(panels, pictures, strict=True)):
         row.paste(picture, (column * PANEL_WIDTH + 2, CAPTION))
-        ImageDraw.Draw(row).text((column * PANEL_WIDTH + 4, 3), title, "black", tag_font(16))
+        font = font_for(title, script_of(title.split()[0]), 16)
+        ImageDraw.Draw(row).text((column * PANEL_WIDTH + 4, 3), title, "black", font)
     return row

@@ -1,29 +1,20 @@
 """Pictures of results, for people to look at."""
 
-from contextlib import suppress
-from functools import cache
-
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
+from sightread.imaging.fonts import font_for
 from sightread.imaging.limits import Limits
 from sightread.imaging.loading import Photo, load_photo, to_jpeg
 from sightread.records import Result
 from sightread.storage.file_kinds import DRAWING_SUFFIX
 from sightread.storage.file_names import name_inside
 from sightread.storage.files import Folder
+from sightread.text.writing_systems import script_of
 
 COLOURS = ("#00e676", "#ffd600", "#00e5ff", "#ff80ab", "#ffab40", "#b388ff")  # one for each line
 SMALLEST, LARGEST = 900, 2000  # the picture's long side
 Box = tuple[float, float, float, float]
-
-
-@cache
-def tag_font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    for name in ("DejaVuSans.ttf", "Arial.ttf", "arial.ttf"):  # Pillow's own has few accents
-        with suppress(OSError):
-            return ImageFont.truetype(name, size)
-    return ImageFont.load_default(size)
 
 
 def _tag_box(
@@ -54,7 +45,7 @@ def _tag_box(
 
 
 def draw(photo: Photo, result: Result, limits: Limits | None = None) -> Image.Image:
-    """The photo with each polygon, a dot where its text starts, and the reading beside it."""
+    """The photo with each polygon, a dot where its text starts, and its reading or script."""
     canvas = Image.fromarray(load_photo(photo, limits or Limits()))
     zoom = min(max(max(canvas.size), SMALLEST), LARGEST) / max(canvas.size)
     canvas = canvas.resize(
@@ -68,23 +59,13 @@ def draw(photo: Photo, result: Result, limits: Limits | None = None) -> Image.Im
         pen.circle(tuple(points[0]), 3 * unit, colour)
     taken: list[Box] = [(*points.min(axis=0), *points.max(axis=0)) for points in outlines]
     for instance, points, colour in zip(result.instances, outlines, colours, strict=True):
-        if instance.text:
+        if tag := instance.text or (instance.script and f"({instance.script})"):
             size = round(np.clip(0.6 * np.hypot(*(points[0] - points[-1])), 11 * unit, 22 * unit))
-            box = _tag_box(
-                points,
-                (pen.textlength(instance.text, tag_font(size)) + 4, size * 1.2),
-                taken,
-                canvas,
-            )
+            font = font_for(tag, instance.script or script_of(tag), size)
+            box = _tag_box(points, (pen.textlength(tag, font) + 4, size * 1.2), taken, canvas)
             taken.append(box)
             pen.rectangle(box, colour)
-            pen.text(
-                (box[0] + 2, (box[1] + box[3]) / 2),
-                instance.text,
-                "black",
-                tag_font(size),
-                anchor="lm",
-            )
+            pen.text((box[0] + 2, (box[1] + box[3]) / 2), tag, "black", font, anchor="lm")
     return canvas
 
 

@@ -6,8 +6,9 @@ from sightread.errors import SightreadError, UsageError, first_line
 from sightread.models.weight_files import SHIPPED
 from sightread.storage.downloads import is_remote, local_copy
 
+PADDLE_FILES = "inference.onnx", "inference.yml"
 # Never pickles, and never code.
-SAFE_FILES = ["*.safetensors", "*.json", "*.txt", "*.jinja", "*.model"]
+SAFE_FILES = ["*.safetensors", "*.json", "*.txt", "*.jinja", "*.model", *PADDLE_FILES]
 MODELS_FOLDER, ORIGIN_FILE = "models", "sightread-origin.txt"  # in a bundle
 
 
@@ -37,7 +38,7 @@ def _from_hub(name: str) -> Path:
     except Exception as error:  # the hub's client raises its own, its HTTP library's and the OS's
         raise _unavailable(name, first_line(error)) from error
     if not _is_whole(folder):
-        raise _unavailable(name, "no complete safetensors weights")
+        raise _unavailable(name, "no complete weights in safetensors or ONNX")
     return folder
 
 
@@ -56,6 +57,8 @@ def model_name(name: str) -> str:
 
 def _is_whole(folder: Path) -> bool:
     """False after a download that was cut short."""
+    if all((folder / name).exists() for name in PADDLE_FILES):
+        return True
     files = list(folder.glob("*.safetensors"))
     totals = [int(file.stem.rpartition("-of-")[2]) for file in files if "-of-" in file.stem]
     return len(files) >= max(totals, default=1) and any(folder.glob("*config.json"))

@@ -1,10 +1,9 @@
 """What every reader takes, gives and offers."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from sightread.core.arrays import Pixels, Points
 from sightread.core.settings import Settings
@@ -33,24 +32,29 @@ class Reading:
     gaps: tuple[float, ...] = ()
 
 
-class Reader(Protocol):
-    glyphs: bool  # it answers in glyphs and script marks, which later passes turn into text
+class Reader(ABC):
+    glyphs = False  # it answers in glyphs and script marks, which later passes turn into text
+    lines = False  # it has `read_lines`
+
+    @abstractmethod
+    def read(self, regions: Sequence[Region]) -> list[Reading]:
+        """One reading for each region, of any number of photos, whatever else shares the call."""
+
+    @abstractmethod
+    def crop(self, photo: Pixels, polygon: Points) -> Pixels:
+        """The picture that it is shown of one polygon."""
 
     def reads(self, script: str) -> bool:
         """Whether text in this script is worth showing to it."""
-        ...
-
-    def read(self, regions: Sequence[Region]) -> list[Reading]:
-        """One reading for each region, of any number of photos, whatever else shares the call."""
-        ...
+        return True
 
     def read_as_given(self, regions: Sequence[Region]) -> list[Reading]:
-        """The same from one crop each, trusting the direction of each ribbon."""
-        ...
+        """As `read`, but from one crop each, trusting the direction of each ribbon."""
+        return self.read(regions)
 
-    def crop(self, photo: Pixels, polygon: Points) -> Pixels:
-        """The picture that it is shown of one polygon."""
-        ...
+    def read_lines(self, regions: Sequence[Region]) -> list[list[Reading]]:
+        """The words of each region, in order, each with its own polygon and confidence."""
+        raise NotImplementedError
 
 
 class ReaderSettings(Settings):

@@ -1,64 +1,95 @@
 """The third stage: photos and their detections to records, in a sequence of passes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
 
 from sightread.config.schema import Config
 from sightread.core.arrays import Pixels
 from sightread.detection.postprocessing import Detection
-from sightread.reading.base import Reader, Reading, Region
+from sightread.reading.base import Reader, ReaderSettings, Reading, Region
 from sightread.reading.joining import join_words
+from sightread.reading.lines import read_lines
 from sightread.records import Result
 from sightread.stages.assembly import Word, in_reading_order, in_single_words, instances
 from sightread.stages.base import SAMPLE_WORD, Stage
+from sightread.stages.routing import read_by_script
 from sightread.stages.scripts import in_alphabets, without_marks
 
 
 class ReadStage(Stage[list[Detection], Result]):
     name = "reader"
 
-    def __init__(self, reader: Reader | None, config: Config) -> None:
-        self.reader, self.min_confidence = reader, config.min_confidence
-        self.glyphs = bool(reader and reader.glyphs)
-        self.splits = config.detector.granularity == "word"
+    def __init__(
+        self, reader: Reader | None, config: Config, by_script: Mapping[str, Reader] | None = None
+    ) -> None:
+        self.reader, self.by_script = reader, by_script or {}
+        self.min_confidence, self.glyphs = config.min_confidence, bool(reader and reader.glyphs)
+        self.in_words = config.detector.granularity == "word"
         self.joins_from = config.reader.joins_from if config.reader else None
 
     @classmethod
     def load(cls, config: Config, device: str) -> "ReadStage":
-        settings, granularity = config.reader, config.detector.granularity
-        return cls(settings.load(device, granularity, config.compile) if settings else None, config)
+        @cache  # scripts with the same settings share one reader
+        def load(settings: ReaderSettings) -> Reader:
+            return settings.load(device, config.detector.granularity, config.compile)
+
+        by_script = {str(script): load(one) for script, one in config.script_readers.items()}
+        return cls(load(config.reader) if config.reader else None, config, by_script)
 
     def __call__(self, photos: Sequence[Pixels], given: Sequence[list[Detection]]) -> list[Result]:
-        """The records are not named yet. Filtering is last, so it changes nothing that it keeps."""
-        results = []
-        for photo, words in zip(photos, self._read(photos, given), strict=True):
-            height, width = photo.shape[:2]
-            words = in_single_words(words) if self.splits else words
-            lines = in_reading_order(without_marks(words) if self.glyphs else words)
-            lines = in_alphabets(lines) if self.glyphs else lines
-            kept = instances(lines, (width, height), self.min_confidence)
-            results.append(Result(image="", width=width, height=height, instances=kept))
-        return results
+        """The records are not named yet."""
+        return list(map(self._record, photos, self._read(photos, given)))
+
+    def _record(self, photo: Pixels, words: list[Word]) -> Result:
+        """The passes after reading. Filtering is last, so it changes nothing that it keeps."""
+        if self.in_words:
+            words = in_single_words(words)
+        if self.glyphs:
+            words = without_marks(words)
+            words = in_alphabets(in_reading_order(words))
+        if self.by_script:
+            words = read_by_script(photo, words, self.by_script, self.min_confidence)
+            words = in_single_words(words) if self.in_words else words
+        height, width = photo.shape[:2]
+        kept = instances(in_reading_order(words), (width, height), self.min_confidence)
+        return Result(image="", width=width, height=height, instances=kept)
 
     def _read(
         self, photos: Sequence[Pixels], detections: Sequence[list[Detection]]
     ) -> list[list[Word]]:
-        """Read, then join words that were cut in two. All photos' regions share the batches."""
-        readings = dict[tuple[int, int], Reading]()
-        if reader := self.reader:
-            shown = {
-                (number, at): Region(photo, one.ribbon, one.contour)
-                for number, (photo, own) in enumerate(zip(photos, detections, strict=True))
-                for at, one in enumerate(own)
-                if one.script is None or reader.reads(one.script)
-            }
-            texts = reader.read(regions := list(shown.values()))
-            if self.joins_from is not None:
-                texts = join_words(regions, texts, reader.read_as_given, self.joins_from)
-            readings = dict(zip(shown, texts, strict=True))
+        """All photos' regions go to the reader together, so that they fill its batches."""
+        shown = {
+            (number, at): Region(photo, one.ribbon, one.contour)
+            for number, (photo, own) in enumerate(zip(photos, detections, strict=True))
+            for at, one in enumerate(own)
+            if self._is_for_the_reader(one.script)
+        }
+        readings = dict(zip(shown, self._readings(list(shown.values())), strict=True))
         return [
-            [Word.of(one, readings.get((number, at))) for at, one in enumerate(own)]
+            [
+                Word.of(one, reading)
+                for at, one in enumerate(own)
+                for reading in readings.get((number, at), [None])
+            ]
             for number, own in enumerate(detections)
         ]
+
+    def _is_for_the_reader(self, script: str | None) -> bool:
+        if not self.reader or script in self.by_script:
+            return False
+        return script is None or self.reader.reads(script)
+
+    def _readings(self, regions: Sequence[Region]) -> list[Sequence[Reading | None]]:
+        """Each region's words: from its line, or else on its own and then joined to a neighbour."""
+        if not (reader := self.reader):
+            return []
+        read = read_lines(regions, reader) if reader.lines and self.in_words else {}
+        left = {at: region for at, region in enumerate(regions) if at not in read}
+        singly = reader.read(alone := list(left.values()))
+        if self.joins_from is not None:
+            singly = join_words(alone, singly, reader.read_as_given, self.joins_from)
+        read |= {at: [reading] for at, reading in zip(left, singly, strict=True)}
+        return [read[at] for at in range(len(regions))]
 
     def _run_sample(self, photo: Pixels) -> None:
         self([photo], [[Detection(SAMPLE_WORD, 1)]])

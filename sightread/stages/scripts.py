@@ -55,7 +55,7 @@ def _choose(text: str, in_line: set[str], in_photo: set[str]) -> tuple[str, floa
     return fitting[0], 1 if plain else UNDECIDED
 
 
-def in_alphabets(lines: Sequence[Sequence[Word]]) -> list[list[Word]]:
+def in_alphabets(lines: Sequence[Sequence[Word]]) -> list[Word]:
     """Write each word in one alphabet. Where several fit, its line decides, and then its photo."""
     by_line = [_witnessed(line) for line in lines]
     in_photo = set[str]().union(*by_line)
@@ -66,6 +66,7 @@ def in_alphabets(lines: Sequence[Sequence[Word]]) -> list[list[Word]]:
         return _named(word, text, script if any(map(str.isalpha, text)) else script_of(text), most)
 
     return [
-        [spelt(word, seen) if word.reading.text else word for word in line]
+        spelt(word, seen) if word.reading.text else word
         for line, seen in zip(lines, by_line, strict=True)
+        for word in line
     ]

@@ -7,7 +7,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 from sightread.detection.networks.student.network import Convolution, Student
-from sightread.detection.settings import DetectorSettings
+from sightread.detection.networks.student.settings import StudentSettings
 from sightread.models.hub import model_folder
 from sightread.models.weight_files import locate
 
@@ -28,26 +28,27 @@ def _counterparts(student: Student) -> Iterator[tuple[nn.Module, str, str]]:
 
 
 @torch.no_grad()
-def new_student(spec: DetectorSettings) -> Student:
-    """With batch norms, and with ImageNet's weights in its backbone."""
-    student = Student(spec.widths, spec.kernels)
+def new_student(spec: StudentSettings) -> Student:
+    """With batch norms, and with ImageNet's weights in its backbone: their first channels."""
+    student = Student(spec.widths, spec.kernels, spec.backbone)
     for layer in list(student.modules()):
         if isinstance(layer, Convolution):
             layer.append(nn.BatchNorm2d(len(layer.get_parameter("0.weight"))))
             layer[0].register_parameter("bias", None)
     resnet = load_file(model_folder(RESNET) / "model.safetensors")
     for layer, convolution, norm in _counterparts(student):
-        weight = resnet[f"{convolution}.weight"]
+        made, given = layer.get_parameter("0.weight").shape[:2]
+        weight = resnet[f"{convolution}.weight"][:made, :given]
         layer.get_parameter("0.weight").copy_(weight * SPREAD / weight.std())
         for name in ("weight", "bias"):
-            layer.get_parameter(f"1.{name}").copy_(resnet[f"{norm}.{name}"])
+            layer.get_parameter(f"1.{name}").copy_(resnet[f"{norm}.{name}"][:made])
     return student
 
 
-def starting_student(spec: DetectorSettings, weights: str | None) -> nn.Module:
+def starting_student(spec: StudentSettings, weights: str | None) -> nn.Module:
     if not weights:
         return new_student(spec)
 
     from sightread.training.quantising import restored  # slow to import
 
-    return restored(Student(spec.widths, spec.kernels), locate(weights))
+    return restored(Student(spec.widths, spec.kernels, spec.backbone), locate(weights))

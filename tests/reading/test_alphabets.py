@@ -22,7 +22,7 @@ EUROPE = "Łódź Wrocław příští İSTANBUL Kadıköy București Nguyễn Đ
 class FlawlessReader:
     """It sees every glyph of the words that it was given, and nothing more."""
 
-    glyphs = True
+    glyphs, lines = True, False
 
     def __init__(self, words):
         self.words = words

@@ -122,7 +122,7 @@ def test_a_scripts_prompt_selects_its_words(mixed, prompts, scripts):
 class Polyglot:
     """It answers by the region's place, as a model that knows Arabic and not Korean."""
 
-    glyphs = False
+    glyphs = lines = False
 
     def reads(self, script):
         return True

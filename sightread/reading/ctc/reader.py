@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -9,8 +10,9 @@ import numpy as np
 from sightread.core.arrays import Array, Pixels, Points
 from sightread.geometry.fitting import as_ribbon
 from sightread.models.weight_files import is_onnx, locate
-from sightread.reading.base import Reading, Region
+from sightread.reading.base import Reader, Reading, Region
 from sightread.reading.ctc.hypotheses import Hypothesis
+from sightread.reading.ctc.line_words import LineWord, words_in
 from sightread.reading.ctc.orientation import orient
 from sightread.reading.ctc.rescoring import greedy_decode, rescore
 from sightread.reading.ctc.settings import EFFORTS, SURE, USUAL, CompactReaderSettings, CropVariant
@@ -38,7 +40,7 @@ def _in_groups(regions: Sequence[Region]) -> Iterator[list[list[Region]]]:
     yield pages
 
 
-class CompactReader:
+class CompactReader(Reader):
     def __init__(
         self,
         predict: Predict,
@@ -49,6 +51,7 @@ class CompactReader:
         self.predict, self.spec, self.on_gpu = predict, spec, on_gpu
         self.word_prior, self.effort = settings.word_prior, EFFORTS[settings.effort]
         self.scripts, self.glyphs = scripts_in(spec.alphabet) | {"Symbols"}, spec.glyphs
+        self.lines = spec.lines and settings.read_lines
 
     @classmethod
     def load(cls, settings: CompactReaderSettings, device: str) -> "CompactReader":
@@ -79,6 +82,18 @@ class CompactReader:
             self.reading(Hypothesis(region, outputs, rescore(outputs, self.spec, self.word_prior)))
             for region, outputs in zip(regions, self._outputs(regions, [USUAL]), strict=True)
         ]
+
+    def read_lines(self, regions: Sequence[Region]) -> list[list[Reading]]:
+        return [
+            [self._in_line(word) for word in words_in(line, self.spec)]
+            for pages in _in_groups(regions)
+            for line in orient(pages, self._greedy, self.effort.upright)
+        ]
+
+    def _in_line(self, word: LineWord) -> Reading:
+        hypothesis = Hypothesis(word.region, [word.output], greedy_decode(word.output, self.spec))
+        reading = self.reading(hypothesis)
+        return replace(reading, confidence=reading.confidence * word.parted)
 
     def read_greedily(self, regions: Sequence[Region]) -> list[Reading]:
         """The network alone: one crop in the given direction, no prior and no calibration."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sightread.core.arrays import Pixels, Points
 from sightread.geometry.ribbons import extent
-from sightread.reading.base import Reading, Region
+from sightread.reading.base import Reader, Reading, Region
 from sightread.reading.ctc.hypotheses import Hypothesis
 from sightread.reading.ctc.reader import CompactReader
 from sightread.reading.ctc.rescoring import Candidates, rescore
@@ -17,12 +17,12 @@ from sightread.text.writing_systems import marked_script
 SHORTLIST = 6
 
 
-class SecondLookReader:
+class SecondLookReader(Reader):
     """Wraps a compact reader. Each model rates the other's readings too, so both must err."""
 
     def __init__(self, first: CompactReader, vlm: VlmReader, settings: SecondLookSettings) -> None:
         self.first, self.vlm, self.settings = first, vlm, settings
-        self.glyphs = first.glyphs
+        self.glyphs, self.lines = first.glyphs, first.lines
 
     def reads(self, script: str) -> bool:
         return self.first.reads(script)
@@ -32,6 +32,9 @@ class SecondLookReader:
 
     def read_as_given(self, regions: Sequence[Region]) -> list[Reading]:
         return self.first.read_as_given(regions)
+
+    def read_lines(self, regions: Sequence[Region]) -> list[list[Reading]]:
+        return self.first.read_lines(regions)
 
     def read(self, regions: Sequence[Region]) -> list[Reading]:
         return [self._reading(hypothesis) for hypothesis in self.first.hypotheses(regions)]

@@ -52,6 +52,7 @@ class CompactReaderSettings(ReaderSettings):
     weights: str = "reader-latin"
     word_prior: float = Field(0.6, ge=0, le=2)  # its weight where the reader is in doubt
     join_words: bool = True  # that the detector cut in two
+    read_lines: bool = True  # at once, if the weights have learnt that
     effort: Literal["full", "light"] = "full"  # spent on the words that it doubts
     second_look: SecondLookSettings | None = None
 

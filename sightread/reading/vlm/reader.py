@@ -13,7 +13,7 @@ from sightread.errors import SightreadError, first_line
 from sightread.geometry.ribbons import extent
 from sightread.models.devices import choose_device, has_bfloat16, with_quick_products
 from sightread.models.hub import adapter_folder, model_folder
-from sightread.reading.base import Reading, Region
+from sightread.reading.base import Reader, Reading, Region
 from sightread.reading.vlm.answers import extract_text
 from sightread.reading.vlm.canvas import canvas_for
 from sightread.reading.vlm.chat import Chat
@@ -61,9 +61,7 @@ def load_adapter(model: Any, name: str, trainable: bool = False) -> Any:
     return adapted
 
 
-class VlmReader:
-    glyphs = False
-
+class VlmReader(Reader):
     def __init__(
         self,
         model: Any,
@@ -98,15 +96,8 @@ class VlmReader:
             with_quick_products(model), processor, settings, granularity, compiled, batch_size
         )
 
-    def reads(self, script: str) -> bool:
-        """Any script is worth a try, since only the answer can tell."""
-        return True
-
     def crop(self, photo: Pixels, polygon: Points) -> Pixels:
         return canvas_for(photo, polygon, self.settings)
-
-    def read_as_given(self, regions: Sequence[Region]) -> list[Reading]:
-        return self.read(regions)
 
     def read(self, regions: Sequence[Region]) -> list[Reading]:
         readings = []

@@ -1,0 +1,1 @@
+"""PaddlePaddle's line recognisers as readers, for scripts that the compact reader lacks."""
