@@ -1,4 +1,4 @@
-"""Actors that hold frozen encoders, and the tasks that feed them."""
+"""Steps and actors that hold frozen encoders."""
 
 import os
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ class _Encoders:
 
 
 def network_inputs(batch: pa.Table, config: Config) -> pa.Table:
-    """Adds the global inputs of each `content`, or sets the `error` of decoding it."""
+    """Add the global inputs of each `content`, or set the `error` of decoding it."""
     inputs, errors = list[list[Pixels]](), batch["error"].to_pylist()
     for row, content in enumerate(batch["content"]):
         inputs.append([])

@@ -1,22 +1,24 @@
-"""Run a step so that one photo can neither stop the job nor crash its workers for ever.
+"""Run steps so that one photo can neither stop the job nor crash its workers for ever.
 
-Ray repeats a batch whose process died. The second time, its photos go one by one, and a photo
-that then kills the process twice becomes an error row. A lost node costs one repeat and no row.
+Ray repeats a block whose process died. The second time its photos go one by one, and a photo that
+then kills the process twice becomes an error row. A lost node costs one repeat and no row. What a
+repeat must know is kept in the round's scratch folder, which outlasts the workers.
 """
 
-import time
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
-from typing import Any, Protocol
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Protocol
 
 import pyarrow as pa
-import ray
+from pydantic import BaseModel
 
-from sightread.actors.batches import RowBatch
 from sightread.errors import SightreadError, first_line
-from sightread.jobs.rows import by_error, failed
+from sightread.jobs.rounds import Round, delete
+from sightread.jobs.rows import failed, pending_and_settled
 from sightread.stages.base import isolating_faults
+from sightread.storage.files import StoredFile
 
 CRASHES_ALONE = 2
 CRASHES_AT_THE_START = 3
@@ -25,71 +27,99 @@ CRASHED = "the photo crashed the worker process, or used up its memory"
 
 class Step(Protocol):
     def __call__(self, rows: pa.Table, /) -> pa.Table:
-        """The same rows with more columns. None has an `error` yet."""
+        """The same rows with more columns. None of them has an `error` yet."""
 
     def warm_up(self) -> None:
         """Load the models and run them on a sample: what fails here is no photo's fault."""
 
 
+class Notes(BaseModel):
+    crashes: int = 0
+    saved: int = 0  # rows from the start of the block, which a repeat leaves out
+    at: str | None = None  # the photo that is being done alone
+    blamed: list[str] = []  # once for each crash while it was done alone
+
+
+@dataclass
+class Attempt:
+    """One try at a task. Its file stays if the process dies."""
+
+    file: StoredFile
+    notes: Notes
+
+    @classmethod
+    def begin(cls, round: Round, *task: object) -> "Attempt":
+        round.check_open()
+        file = round.folder / f"attempts/{hashlib.sha256(repr(task).encode()).hexdigest()[:24]}"
+        notes = Notes()
+        with suppress(FileNotFoundError):
+            notes = Notes.model_validate_json(file.read_bytes())
+            notes.crashes += 1
+            notes.blamed += [notes.at] if notes.at is not None else []
+        attempt = cls(file, notes)
+        attempt.note(at=None)
+        return attempt
+
+    def note(self, **facts: object) -> None:
+        self.notes = self.notes.model_copy(update=facts)
+        self.file.write_bytes(self.notes.model_dump_json().encode())
+
+    def end(self) -> None:
+        delete(self.file)
+
+
+@dataclass
 class FaultIsolation:
-    def __init__(self, step: Step, name: str, coordinator: Any, gpus: float = 0) -> None:
-        self.step, self.name, self.coordinator, self.gpus = step, name, coordinator, gpus
-        self.ready, self.reported = False, time.monotonic()
+    name: str
+    steps: Sequence[Step]
+    batch_size: int
 
-    def __call__(self, block: pa.Table) -> pa.Table:
-        batch = RowBatch.unpacked(block)
-        work, *results = by_error(batch.rows)
-        if len(work) and not self.ready:  # not in __init__, where an error brings only restarts
-            self._start()
-        began, crashes = time.monotonic(), 0
-        if len(work):
-            with self._attempt("from", work["image"][0].as_py()) as crashes:
-                results = [*self._done(work, together=not crashes), *filter(len, results)]
-        now, before = time.monotonic(), self.reported
-        self.reported = now
-        return replace(
-            batch,
-            rows=pa.concat_tables(results, promote_options="default"),
-            busy=(*batch.busy, now - began),
-            gpu_seconds=batch.gpu_seconds + self.gpus * (now - before),
-            repeated=batch.repeated or bool(crashes),
-        ).packed()
+    def start(self, attempt: Attempt) -> None:
+        if attempt.notes.crashes >= CRASHES_AT_THE_START:
+            raise SightreadError(
+                f"The process for {self.name} died {attempt.notes.crashes} times while loading "
+                "its models. Give it more memory, or use fewer workers."
+            )
+        self._warm_up()
+        attempt.end()
 
-    @contextmanager
-    def _attempt(self, *task: Hashable) -> Iterator[int]:
-        """Yields how many processes have died at this task."""
-        yield ray.get(self.coordinator.begin.remote((self.name, *task)))
-        self.coordinator.end.remote((self.name, *task))
+    def batches(self, block: pa.Table, attempt: Attempt) -> Iterator[pa.Table]:
+        """Take the unsaved rows through the steps, a batch at a time and in order."""
+        size = 1 if attempt.notes.crashes else self.batch_size
+        for start in range(attempt.notes.saved, len(block), size):
+            rows = block.slice(start, size)
+            if not attempt.notes.crashes:
+                yield self._isolated(rows)
+            elif attempt.notes.blamed.count(image := rows["image"][0].as_py()) >= CRASHES_ALONE:
+                attempt.note(at=None)
+                yield failed(rows, CRASHED)
+            else:
+                attempt.note(at=image)
+                yield self._isolated(rows)
 
-    def _start(self) -> None:
-        context = ray.get_runtime_context()
-        with self._attempt(context.get_actor_id() or context.get_task_id()) as crashes:
-            if crashes >= CRASHES_AT_THE_START:
-                raise SightreadError(
-                    f"The process for {self.name} died {crashes} times while loading its models. "
-                    "Give it more memory, or use fewer workers."
-                )
-            self.step.warm_up()
-        self.ready = True
+    def _isolated(self, rows: pa.Table) -> pa.Table:
+        def work(some: Sequence[int]) -> list[pa.Table]:
+            return self._through_steps(rows.slice(some[0], len(some)))
 
-    def _done(self, rows: pa.Table, together: bool) -> list[pa.Table]:
-        singles = [rows.slice(row, 1) for row in range(len(rows))]
-        return self._isolated(singles) if together else [self._alone(row) for row in singles]
+        def failure(row: int, error: Exception) -> pa.Table:
+            self._warm_up()  # raises if the fault is the model's, and not this photo's
+            cause = f"{self.name} failed: {type(error).__name__}: {first_line(error)}"
+            return failed(rows.slice(row, 1), cause)
 
-    def _alone(self, row: pa.Table) -> pa.Table:
-        task = (self.name, "alone", row["image"][0].as_py())
-        if ray.get(self.coordinator.begin.remote(task)) >= CRASHES_ALONE:
-            return failed(row, CRASHED)  # never ended, in case another photo repeats the batch
-        (done,) = self._isolated([row])
-        self.coordinator.end.remote(task)
-        return done
+        done = isolating_faults(work, range(len(rows)), failure, fatal=(SightreadError, OSError))
+        return pa.concat_tables(done, promote_options="default")
 
-    def _isolated(self, singles: list[pa.Table]) -> list[pa.Table]:
-        def work(some: Sequence[pa.Table]) -> list[pa.Table]:
-            return [self.step(pa.concat_tables(some))]
+    def _through_steps(self, rows: pa.Table) -> list[pa.Table]:
+        """A row that has an error, or is unchanged, passes the remaining steps by."""
+        settled = []
+        for step in self.steps:
+            rows, others = pending_and_settled(rows)
+            settled += [others] if len(others) else []
+            if not len(rows):
+                return settled
+            rows = step(rows)
+        return [rows, *settled]
 
-        return isolating_faults(work, singles, self._failure, fatal=(SightreadError, OSError))
-
-    def _failure(self, row: pa.Table, error: Exception) -> pa.Table:
-        self.step.warm_up()  # raises if the fault is the model's, and not this photo's
-        return failed(row, f"{self.name} failed: {type(error).__name__}: {first_line(error)}")
+    def _warm_up(self) -> None:
+        for step in self.steps:
+            step.warm_up()

@@ -1,41 +1,41 @@
-"""The Ray Data program of `annotate`: read shards, then take their batches through the pools."""
+"""The Ray Data program of a job: units of work, to blocks of photos, through the pools."""
 
 import math
-from collections.abc import Generator
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, takewhile
 from typing import Any
 
-import ray
+import pyarrow as pa
 import ray.data
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from sightread.actors.batches import RowBatch
-from sightread.actors.coordinator import Coordinator, read_shards
 from sightread.actors.encoding import InputEncoder
 from sightread.actors.fault_isolation import FaultIsolation, Step
-from sightread.actors.spotting import DecodeImages, Spotting
+from sightread.actors.job_workers import PassingWorker, SavingWorker
+from sightread.actors.spotting import DecodeImages, PhotoWriter, Spotting
 from sightread.config.schema import Config
-from sightread.jobs.shard_writer import ShardWriter
+from sightread.imaging.limits import Limits
+from sightread.jobs.feeding import bytes_per_row, read_unit
+from sightread.jobs.fetching import FetchPhotos
+from sightread.jobs.opening import Consent
+from sightread.jobs.rounds import Round
 from sightread.jobs.source import Source
-from sightread.pipelines.capacity import FEEDER, Cluster, Pool
-from sightread.pipelines.pools import (
-    CORES_PER_ACTOR,
-    READING,
-    encoder_pools,
-    encoders_apart,
-    encoders_of,
-    scaled_to,
-    whole_pool,
-)
+from sightread.jobs.units import Request, Unit
+from sightread.pipelines.capacity import FEEDER, Cluster
+from sightread.pipelines.placement import encoders_of
+from sightread.pipelines.pools import Workload, annotation_pools
 from sightread.pipelines.ray_data import quiet_context, tables_of, through_pool
 from sightread.storage.files import Folder
 
 PHOTOS_PER_BATCH = 4
 PHOTOS_PER_GPU_BATCH = 32
 ACTORS_PER_READER = 4
-DECODING = Pool("decoding", 1, cpus=0.9)
-READER_CPUS = 0.01  # enough to stay off a head that has none, and beside a decoder on one core
+# The driver spends some milliseconds on a block, whatever its size. Large ones keep that small
+# for a photo, and many for an actor keep the actors busy until the end.
+MOST_BLOCK_PHOTOS, MOST_BLOCK_BYTES = 1000, 64 * 2**20
+BLOCKS_PER_ACTOR, BLOCKS_PER_ADDED_ACTOR = 32, 8
+# Ray Data keeps statistics of every block until its dataset ends, so a large job is several.
+BLOCKS_PER_ROUND = 25_000
 
 
 @dataclass(frozen=True)
@@ -43,82 +43,88 @@ class Job:
     source: Source
     out: Folder
     config: Config
-    drawings: Folder | None = None
+    writer: PhotoWriter | None = None
     device: str = "auto"
     workers: int | None = None
     gpus: tuple[int, int] | None = None  # the fewest and the most
     batch_size: int | None = None
     limit: int | None = None
     retry_errors: bool = False
+    redo: Sequence[str] | None = None  # photos, in place of all other work
+    prune: bool = False
+    consent: Consent = field(default_factory=Consent)
+    # What makes it another job than annotating:
+    kind: str = "results"
+    action: str = "Annotating"
+    options: Mapping[str, object] = field(default_factory=dict)  # that a later run must repeat
+    own: Sequence[Folder] = ()  # folders besides `out` that are no part of the source
+
+
+def _read_units(
+    block: pa.Table, source: Source, round: Round, limits: Limits
+) -> Iterator[pa.Table]:
+    for unit in block["unit"].to_pylist():
+        yield from read_unit(Unit.model_validate_json(unit), source, round, limits)
 
 
 class Flow:
-    """The driver is the only writer, so a worker that outlives it can spoil nothing."""
+    """The pools and the sizes for so many photos."""
 
     def __init__(self, job: Job, memory: float, photos: int) -> None:
-        self.job, self.cluster = job, Cluster.survey()
-        on_gpu = self.cluster.uses_gpus(job.device) or bool(job.gpus)
-        self.device = "cpu" if job.device == "auto" and not on_gpu else job.device
+        self.job, self.cluster = job, Cluster.acquire("cuda" if job.gpus else job.device)
         self.batch_size = job.batch_size or PHOTOS_PER_BATCH
+        work = Workload(photos, math.ceil(photos / self.batch_size), memory)
+        self.pools = annotation_pools(job.config, self.cluster, work, job.workers, job.gpus)
+        self.block_photos = self.batch_size  # where feature maps pass from pool to pool
+        if len(self.pools) == 1:
+            (pool,) = self.pools
+            if self.cluster.on_gpu and not job.batch_size:
+                self.batch_size = min(PHOTOS_PER_GPU_BATCH, math.ceil(photos / pool.size))
+            blocks = max(BLOCKS_PER_ACTOR * pool.size, BLOCKS_PER_ADDED_ACTOR * pool.largest)
+            self.block_photos = max(min(photos // blocks, MOST_BLOCK_PHOTOS), self.batch_size)
 
-        def plan(cluster: Cluster) -> list[Pool]:
-            if on_gpu and encoders_apart(job.config):
-                return encoder_pools(job.config, cluster, reading=True, readers=job.workers)
-            batches = math.ceil(photos / self.batch_size)
-            cores = CORES_PER_ACTOR if job.config.needs_torch else 1
-            return [whole_pool(READING, cluster, self.device, memory, batches, job.workers, cores)]
+    def next_round(self, requests: Sequence[Request]) -> list[Request]:
+        """The first requests of one kind, whose rows are alike in size."""
+        alike = [one for one in requests if one.shard.kind == requests[0].shard.kind]
+        most = BLOCKS_PER_ROUND * self.block_photos
+        before = accumulate((one.photos for one in alike), initial=0)
+        return [one for one, _ in takewhile(lambda pair: pair[1] < most, zip(alike, before))]  # noqa: B905
 
-        self.pools = scaled_to(job.gpus, plan, self.cluster) if job.gpus else plan(self.cluster)
-        self.steps = [DECODING, *self.pools] if len(self.pools) > 1 else self.pools
-        if on_gpu and len(self.pools) == 1 and not job.batch_size:
-            self.batch_size = min(PHOTOS_PER_GPU_BATCH, math.ceil(photos / self.pools[0].largest))
-        self.readers = math.ceil(self.pools[-1].largest / ACTORS_PER_READER)
-        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-        self.coordinator = (
-            ray.remote(Coordinator).options(num_cpus=0, scheduling_strategy=here).remote()
-        )
-
-    def close(self) -> None:
-        ray.kill(self.coordinator)
-
-    def batches(self, writer: ShardWriter) -> Generator[RowBatch]:
-        def offer() -> None:
-            for position, work in writer.open_ahead(self.readers):
-                self.coordinator.offer.remote(position, work, set(writer.parts))
-
-        with self.cluster.running([*self.pools, FEEDER]) as started:
-            offer()
-            for block in tables_of(self._dataset(len(writer.shards))):
-                started()
-                yield RowBatch.unpacked(block)
-                offer()
-
-    def _dataset(self, shards: int) -> Any:
+    def receipts(self, units: Sequence[Unit], round: Round) -> Generator[pa.Table]:
+        """Do the work. Each block's rows are saved by the worker, and its costs come back."""
         job, config, (*encoding, reading) = self.job, self.job.config, self.pools
-        quiet_context().target_max_block_size = 1  # so each batch is a block, sent on at once
-        whole_blocks = {"batch_size": None, "batch_format": "pyarrow"}
-        batches = ray.data.range(shards, override_num_blocks=shards).map_batches(
-            read_shards,
-            fn_args=(self.coordinator, job.source, self.batch_size, config.limits),
-            compute=ray.data.TaskPoolStrategy(size=self.readers),
-            num_cpus=READER_CPUS,
-            **whole_blocks,
-        )
-        if encoding:
-            guard = FaultIsolation(
-                DecodeImages(config, job.source), DECODING.name, self.coordinator
-            )
-            batches = batches.map_batches(partial(guard), num_cpus=DECODING.cpus, **whole_blocks)
+        device, (rows, size) = self.cluster.device, self._photos(units, round)
+        steps: list[Step] = [FetchPhotos(job.source, config.limits)]
+        steps += [DecodeImages(config)] if encoding else []
+        for pool in self.pools:
+            if pool is reading:
+                steps.append(Spotting(config, job.writer, device, pool.threads, bool(encoding)))
+            else:
+                own = encoders_of(pool, encoding, config.detector.encoders)
+                steps.append(InputEncoder(config, own, device, pool.threads))
+            isolation = FaultIsolation(pool.name, steps, self.batch_size)
+            worker = SavingWorker if pool is reading else PassingWorker
+            rows = through_pool(rows, worker, pool, isolation, round, pool.gpus, rows=size)
+            steps = []
+        return tables_of(rows)
 
-        def through(step: Step, pool: Pool) -> Any:
-            return through_pool(
-                batches, FaultIsolation, pool, step, pool.name, self.coordinator, pool.gpus
+    def _photos(self, units: Sequence[Unit], round: Round) -> tuple[Any, int]:
+        """A dataset with a row for each photo, and about how many are in a block."""
+        context, arguments = quiet_context(), (self.job.source, round, self.job.config.limits)
+
+        def read(**options: object) -> Any:
+            items = [{"unit": unit.model_dump_json()} for unit in units]
+            return ray.data.from_items(items, override_num_blocks=len(items)).map_batches(
+                _read_units, fn_args=arguments, batch_size=None, batch_format="pyarrow", **options
             )
 
-        for pool in encoding:
-            own = encoders_of(pool, encoding, config.detector.encoders)
-            batches = through(InputEncoder(config, own, self.device, pool.threads), pool)
-        spotting = Spotting(
-            config, job.source, job.drawings, self.device, reading.threads, bool(encoding)
-        )
-        return through(spotting, reading)
+        size = self.block_photos
+        if len(self.pools) > 1:  # rows grow from pool to pool, so their bytes cannot size a block
+            context.target_max_block_size = 2 * MOST_BLOCK_BYTES
+            return read().repartition(target_num_rows_per_block=size), size
+        # Repartitioning allows no limit on the readers, and claims a core that CPU actors need.
+        row_bytes = bytes_per_row(units, *arguments)
+        size = min(size, math.ceil(MOST_BLOCK_BYTES / row_bytes))
+        context.target_max_block_size = int(size * row_bytes)
+        readers = ray.data.TaskPoolStrategy(math.ceil(self.pools[0].largest / ACTORS_PER_READER))
+        return read(compute=readers, num_cpus=FEEDER.cpus), size

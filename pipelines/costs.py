@@ -1,10 +1,11 @@
-"""What a trial says about the cost of a large job."""
+"""Project the cost of a large job from a trial."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
 from rich.filesize import decimal
 
-from sightread.actors.batches import RowBatch
+from sightread.actors.job_workers import BUSY, PHOTOS
 from sightread.core.progress import duration
 from sightread.jobs.ledger import Ledger
 from sightread.pipelines.capacity import Pool
@@ -13,35 +14,35 @@ MILLION = 1_000_000
 
 
 class Costs:
-    """The time that each step was busy, which leaves out the start of the actors."""
+    """Adds up the time that each pool was busy, which leaves out the start of the actors."""
 
-    def __init__(self, steps: Sequence[Pool]) -> None:
-        self.steps, self.photos, self.busy = steps, 0, [0.0] * len(steps)
+    def __init__(self) -> None:
+        self.pools: Sequence[Pool] = ()
+        self.totals = defaultdict[str, float](float)
 
-    def count(self, batch: RowBatch) -> None:
-        self.photos += len(batch.rows)
-        self.busy = [sum(pair) for pair in zip(self.busy, batch.busy, strict=True)]
+    def count(self, pools: Sequence[Pool], receipt: Mapping[str, float]) -> None:
+        self.pools = pools
+        for key, cost in receipt.items():
+            self.totals[key] += cost
 
     def of_a_million(self, ledger: Ledger) -> str | None:
-        if not self.photos:
+        rows = sum(shard.done + shard.orphans for shard in ledger.shards)
+        if not (self.totals[PHOTOS] and rows):
             return None
         seconds = {
-            pool: MILLION * busy / self.photos
-            for pool, busy in zip(self.steps, self.busy, strict=True)
+            pool: MILLION * self.totals[BUSY + pool.name] / self.totals[PHOTOS]
+            for pool in self.pools
         }
         if gpu_seconds := sum(pool.gpus * busy for pool, busy in seconds.items()):
             work = f"{gpu_seconds / 3600:,.1f} GPU-hours"
-            gpus = sum(pool.gpus * pool.largest for pool in seconds)
-            wait = max(busy / pool.largest for pool, busy in seconds.items() if pool.gpus)
+            gpus = sum(pool.gpus * pool.size for pool in seconds)
+            wait = max(busy / pool.size for pool, busy in seconds.items() if pool.gpus)
             machines = f"{gpus:.3g} GPU"
         else:
             ((pool, busy),) = seconds.items()
             work = f"{pool.threads * busy / 3600:,.1f} core-hours"
             wait, machines = busy / pool.size, f"{pool.size * pool.threads} cores"
-        stored, rows = (
-            sum(getattr(shard, count) for shard in ledger.shards)
-            for count in ("part_bytes", "done")
-        )
+        stored = sum(shard.part_bytes for shard in ledger.shards)
         return (
             f"A million photos like these need about {work}, which is {duration(wait)} on "
             f"{machines}, and at most {decimal(round(MILLION * stored / rows))} of Parquet."

@@ -4,7 +4,7 @@ import logging
 import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import suppress
 from typing import Any
 
@@ -24,7 +24,7 @@ class WorkerError(SightreadError):
 
 
 def quiet_context() -> Any:
-    """The settings of the datasets that are made from now on."""
+    """Turn off Ray Data's own output for the datasets that are made from now on."""
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = context.print_on_execution_start = False
     context.raise_original_map_exception = True
@@ -32,18 +32,15 @@ def quiet_context() -> Any:
     return context
 
 
-def one_by_one(table: pa.Table) -> Any:
-    """A dataset whose blocks are single rows, so that results stream out as they are made."""
-    quiet_context()
-    return ray.data.from_arrow(table).repartition(target_num_rows_per_block=1)
+def through_pool(dataset: Any, actor: type, pool: Pool, *arguments: object, rows: int = 1) -> Any:
+    """Map each block through a pool of actors, which are built with `arguments`.
 
-
-def through_pool(dataset: Any, actor: type, pool: Pool, *arguments: object) -> Any:
-    """The actors are built with `arguments`, and take a block at a time."""
+    For actors on GPUs, Ray insists on a batch size: the `rows` that a block has.
+    """
     return dataset.map_batches(
         actor,
         fn_constructor_args=arguments,
-        batch_size=1,
+        batch_size=rows if pool.gpus else None,
         batch_format="pyarrow",
         compute=ray.data.ActorPoolStrategy(min_size=pool.size, max_size=pool.largest),
         num_cpus=pool.cpus,
@@ -53,7 +50,7 @@ def through_pool(dataset: Any, actor: type, pool: Pool, *arguments: object) -> A
 
 
 def cause_of(error: BaseException) -> SightreadError:
-    """Ray wraps a worker's error in its traceback. The user wants the last line of it."""
+    """The error of a worker, as one line without the traceback that Ray wraps it in."""
     causes = re.findall(r"^(?:[\w.]+\.)?(\w*(?:Error|Exception)): (.+)", str(error), re.MULTILINE)
     if not causes:
         return WorkerError(f"A worker failed: {first_line(error)}")
@@ -63,27 +60,20 @@ def cause_of(error: BaseException) -> SightreadError:
     return WorkerError(f"A worker failed: {kind}: {message}")
 
 
-def _forget_statistics(dataset: Any) -> None:
-    """Ray Data keeps some of every block in the driver: gigabytes, over millions of blocks."""
-    for operator in getattr(dataset._current_executor, "_topology", None) or ():
-        getattr(operator, "_output_blocks_stats", []).clear()
-
-
 def _await_threads(besides: set[threading.Thread]) -> None:
-    """A thread that is still inside Ray when Ray shuts down can end the whole process."""
+    """Wait for new threads: one that is inside Ray at its shutdown can end the process."""
     deadline = time.monotonic() + SECONDS_TO_STOP
     for thread in set(threading.enumerate()) - besides:
         with suppress(RuntimeError, AssertionError):  # a native thread cannot be joined
             thread.join(max(deadline - time.monotonic(), 0))
 
 
-def tables_of(dataset: Any) -> Iterator[pa.Table]:
+def tables_of(dataset: Any) -> Generator[pa.Table]:
+    """Execute a dataset, and yield its blocks."""
     earlier = set(threading.enumerate())
     tables = iter(dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0))
     try:
-        for table in tables:
-            _forget_statistics(dataset)
-            yield table
+        yield from tables
     except (ray.exceptions.RayError, ray.data.exceptions.UserCodeException) as error:
         raise cause_of(error) from error
     except GeneratorExit:  # the caller has enough, and Ray Data is still at work

@@ -1,11 +1,23 @@
 """`sightread annotate`."""
 
 import logging
-import re
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from sightread.cli.job_options import (
+    BatchSize,
+    Gpus,
+    IdColumn,
+    ImageColumn,
+    Limit,
+    Moved,
+    RetryErrors,
+    SourceName,
+    SwitchModel,
+    Workers,
+    gpu_span,
+)
 from sightread.cli.options import (
     Address,
     Assignments,
@@ -24,55 +36,49 @@ log = logging.getLogger(__name__)
 
 
 def annotate(
-    source: Annotated[
-        str,
-        Argument(
-            help="A folder, a quoted pattern or one file, on disk or in a bucket: "
-            "photos, tar shards, Parquet, or a list of paths."
-        ),
-    ],
+    source: SourceName,
     out: Annotated[str, Argument(help="The folder for the Parquet files.")],
-    id_column: Annotated[
-        str | None, Option(metavar="NAME", help="The Parquet column that names each photo.")
-    ] = None,
-    image_column: Annotated[
-        str | None, Option(metavar="NAME", help="The Parquet column of image bytes or paths.")
-    ] = None,
+    id_column: IdColumn = None,
+    image_column: ImageColumn = None,
     keep: Annotated[
         list[str] | None, Option(metavar="NAME,...", help="Parquet columns to carry through.")
     ] = None,
-    retry_errors: Annotated[
-        bool, Option("--retry-errors", help="Redo the photos that failed.")
-    ] = False,
-    limit: Annotated[
-        int | None,
-        Option(min=1, metavar="N", help="Do N photos, and project the cost of a million."),
+    retry_errors: RetryErrors = False,
+    redo: Annotated[
+        str | None,
+        Option(metavar="LIST", help="Do only these photos again, with this run's --config."),
     ] = None,
+    switch_model: SwitchModel = False,
+    moved: Moved = False,
+    prune: Annotated[
+        bool, Option("--prune", help="Remove the rows of photos that have left SOURCE.")
+    ] = False,
+    limit: Limit = None,
     draw: Drawings = None,
     config: ConfigName = "default",
     assignments: Assignments = None,
     device: DeviceChoice = Device.auto,
     address: Address = None,
-    gpus: Annotated[
-        str | None, Option(metavar="MIN:MAX", help="Grow and shrink between so many GPUs.")
-    ] = None,
-    workers: Annotated[
-        int | None, Option(min=1, help="Actors. Default: what the machines hold.")
-    ] = None,
-    batch_size: Annotated[
-        int | None, Option(min=1, help="Photos that an actor takes at once.")
-    ] = None,
+    gpus: Gpus = None,
+    workers: Workers = None,
+    batch_size: BatchSize = None,
 ) -> None:
     """Annotate photos with Ray Data, into Parquet. Run it again to resume."""
+    from sightread.jobs.lists import read_list
     from sightread.jobs.source import Columns, Source
     from sightread.storage.files import Folder
 
-    if gpus and (workers or device in (Device.cpu, Device.mps)):
-        raise UsageError(f"--gpus does not go with {'--workers' if workers else 'that --device'}.")
+    if redo and (retry_errors or prune):
+        raise UsageError(
+            "--redo does only its list. Give --retry-errors or --prune in another run."
+        )
     kept = {name.strip() for names in keep or () for name in names.split(",")} - {""}
-    span, settings = _span(gpus) if gpus else None, config_from(config, assignments)
+    span, settings = gpu_span(gpus, workers, device), config_from(config, assignments)
     photos = Source.open(source, Columns(id_column, image_column, tuple(sorted(kept))))
+    chosen = read_list(redo) if redo else None
 
+    from sightread.actors.spotting import SaveDrawing
+    from sightread.jobs.opening import Consent
     from sightread.pipelines import annotate as pipeline
     from sightread.pipelines.annotation_flow import Job
 
@@ -80,36 +86,38 @@ def annotate(
         photos,
         Folder.at(out),
         settings,
-        drawings=Folder.at(draw) if draw else None,
+        writer=SaveDrawing(Folder.at(draw), settings.limits) if draw else None,
         device=device.value,
         workers=workers,
         gpus=span,
         batch_size=batch_size,
         limit=limit,
         retry_errors=retry_errors,
+        redo=chosen,
+        prune=prune,
+        consent=Consent(moved, "from now on" if switch_model else "this run" if redo else "no"),
     )
     outcome = pipeline.annotate(job, address)
     log.info(_summary(outcome, job.out.uri))
+    if outcome.orphans:
+        log.warning(
+            "%s more rows are of photos that have left the source. --prune removes them.",
+            f"{outcome.orphans:,}",
+        )
     if limit and outcome.projection:
         log.info(outcome.projection)
+    if redo and not outcome.new:
+        log.info("A row is only redone with another model than the one that made it.")
     if outcome.progress.state != "finished":
-        log.info("Run it without --limit to do the rest.")
+        log.info("Run it without %s to do the rest.", "--redo" if redo else "--limit")
     if draw and outcome.new < outcome.progress.done:
         log.info("Only new photos are drawn. `sightread spot --draw` draws any.")
-
-
-def _span(text: str) -> tuple[int, int]:
-    """At least one actor always runs, so a MIN of 0 counts as 1."""
-    found = re.fullmatch(r"\s*(?:(\d+)\s*:)?\s*(\d+)\s*", text)
-    if not found or not 0 < max(int(found[1] or 1), 1) <= int(found[2]):
-        raise UsageError(f"--gpus takes MIN:MAX, such as 2:16, or one number, and not {text!r}.")
-    return max(int(found[1] or found[2]), 1), int(found[2])
 
 
 def _summary(outcome: "Outcome", out: str) -> str:
     progress = outcome.progress
     facts = [f"{outcome.new:,} new"]
-    if earlier := progress.done - outcome.new:
+    if (earlier := progress.done - outcome.new) > 0:
         facts.append(f"{earlier:,} from an earlier run")
     hint = " (see the error column, and --retry-errors)" if progress.failed else ""
     facts.append(f"{progress.failed:,} unreadable{hint}")

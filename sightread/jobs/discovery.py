@@ -1,14 +1,16 @@
-"""Search a source for photos that the job has not planned yet."""
+"""Search a source for the photos that a job has to do."""
 
 import logging
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sightread.errors import UsageError
 from sightread.jobs.archives import is_archive
+from sightread.jobs.changes import mark_changes
+from sightread.jobs.fetching import check_in_reach
 from sightread.jobs.ledger import Ledger
 from sightread.jobs.lists import listed_photos
 from sightread.jobs.planner import Planner
@@ -22,6 +24,7 @@ from sightread.storage.file_kinds import (
     suffix_of,
 )
 from sightread.storage.files import Folder
+from sightread.storage.listing import Listed
 
 log = logging.getLogger(__name__)
 STRAY_FILES = 10  # with no known extension, that a folder of Parquet files may hold
@@ -30,11 +33,14 @@ STRAY_FILES = 10  # with no known extension, that a folder of Parquet files may 
 def discover(
     source: Source, ledger: Ledger, own: Sequence[Folder] = (), enough: float = math.inf
 ) -> bool:
-    """Whether all of the source was searched: it may stop at `enough` new photos.
+    """Plan new photos, up to about `enough`, and mark those that have changed or gone.
 
-    The job's `own` folders are no part of the source. After an error, nothing new is planned.
+    Returns whether all of the source was searched. The job's `own` folders are no part of it.
+    After an error, nothing new is planned.
     """
-    draft = Ledger(ledger.folder, ledger.plan.model_copy(deep=True), ledger.verify)
+    if earlier := len(ledger.shards):
+        check_in_reach(source)
+    draft = replace(ledger, plan=ledger.plan.model_copy(deep=True))
     with closing(Planner(source, draft, enough)) as planner:
         file = source.file
         if file and not (is_archive(file) or suffix_of(file) in {".parquet", *PHOTO_SUFFIXES}):
@@ -42,13 +48,16 @@ def discover(
         else:
             root = f"{source.root.uri}/"
             inside = tuple(f"{one.uri}/".removeprefix(root) or "/" for one in own)
-            _plan_folder(planner, (name for name in source.files() if not name.startswith(inside)))
-    if not draft.shards:
-        raise UsageError(f"{source.uri} holds no photos. Check the path.")
-    if draft.plan != ledger.plan:
-        draft.save()
+            _plan_folder(planner, (one for one in source.files() if not one[0].startswith(inside)))
+        if not draft.shards:
+            raise UsageError(f"{source.uri} holds no photos. Check the path.")
         ledger.plan = draft.plan
-    return not planner.has_enough
+        ledger.plan.searched = not planner.has_enough
+        if ledger.plan.searched:
+            mark_changes(planner, ledger.shards[:earlier])
+        else:
+            ledger.save()
+    return ledger.plan.searched
 
 
 def _refuse_columns(source: Source) -> None:
@@ -61,15 +70,15 @@ def _refuse_columns(source: Source) -> None:
 
 def _plan_list(planner: Planner) -> None:
     _refuse_columns(planner.source)
-    planner.plan_files(listed_photos(planner.source))
+    planner.plan_files((name, None) for name in listed_photos(planner.source))
     if planner.repeated:
         log.info("%d lines of %s repeat an earlier one.", planner.repeated, planner.source.uri)
 
 
-def _plan_folder(planner: Planner, names: Iterable[str]) -> None:
+def _plan_folder(planner: Planner, files: Iterable[Listed]) -> None:
     source, ledger = planner.source, planner.ledger
     earlier, found = len(ledger.shards), _Found(bool(source.columns or ledger.plan.tables))
-    planner.plan_files(found.photos_among(names))
+    planner.plan_files(found.photos_among(files))
     if found.tables and not (found.photos or found.archives or found.unknown > STRAY_FILES):
         del ledger.shards[earlier:]  # a README or the like, beside the tables
         planner.new = 0
@@ -93,8 +102,8 @@ class _Found:
     tables: list[str] = field(default_factory=list)
     others: Counter[str] = field(default_factory=Counter)
 
-    def photos_among(self, names: Iterable[str]) -> Iterator[str]:
-        for name in names:
+    def photos_among(self, files: Iterable[Listed]) -> Iterator[Listed]:
+        for name, stamp in files:
             kind, suffix = other_kind(name), suffix_of(name)
             if kind == ".parquet" and "/_" not in f"/{name}":
                 self.tables.append(name)
@@ -105,4 +114,4 @@ class _Found:
             else:
                 self.photos += suffix in PHOTO_SUFFIXES
                 self.unknown += suffix not in PHOTO_SUFFIXES
-                yield name
+                yield name, stamp

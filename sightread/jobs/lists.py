@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from pyarrow import fs
+
 from sightread.errors import PhotoError, UsageError
 from sightread.jobs.source import Source
 from sightread.storage.file_kinds import suffix_of
+from sightread.storage.files import Folder, StoredFile
 from sightread.storage.text_files import text_lines
 
 NOT_LISTS = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".zip", ".pdf", ".gz")
@@ -22,6 +25,13 @@ def listed_photos(source: Source) -> Iterator[str]:
         if not number:
             check_reachable(source, name, source.uri)
         yield name
+
+
+def read_list(location: str) -> list[str]:
+    place = Folder.at(location)
+    if place.must_exist() == fs.FileType.Directory:
+        raise UsageError(f"{place.uri} is a folder. Name a text file with one photo on each line.")
+    return list(names_in(StoredFile(place.filesystem, place.path).open(), place.uri))
 
 
 def names_in(file: BinaryIO, list_name: str) -> Iterator[str]:

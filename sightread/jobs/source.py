@@ -4,16 +4,15 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
-from urllib.parse import quote
+from functools import cache, partial
 
 from pyarrow import fs
 
 from sightread.errors import PhotoError, UsageError
 from sightread.jobs.globs import WILDCARD, compile_glob
 from sightread.storage.files import Folder, StoredFile
+from sightread.storage.listing import Listed, legible_name, walk_with_stamps
 
-QUERY = re.compile(r"(://.*)(\?\w+=[^?]*)$")
 SCHEMES = ("s3", "gs", "gcs", "abfs", "abfss", "hdfs", "file")
 
 
@@ -38,12 +37,10 @@ class Source:
 
     @classmethod
     def open(cls, location: str, columns: Columns = Columns()) -> "Source":
-        """A name that exists is taken as it is, even with brackets in it."""
-        path, query = location, ""
-        if found := QUERY.search(location):
-            path, query = location[: found.end(1)], found[2]
-        remote = "://" in path
-        place = Folder.at(quote(path, safe="/:@%") + query if remote else path)
+        """Parse SOURCE. A name that exists is no pattern, even with brackets in it."""
+        place = Folder.at(location)
+        if (legible := legible_name(place.path)) != place.path:
+            raise UsageError(f"The path {legible} is not UTF-8. Rename that folder or file.")
         if (kind := place.kind()) == fs.FileType.Directory:
             return cls(place, columns=columns)
         if kind == fs.FileType.File:
@@ -70,18 +67,19 @@ class Source:
             "--keep": self.columns.keep,
         }
 
-    def files(self) -> Iterator[str]:
-        """A pattern that matches a folder takes all that is in it."""
+    def files(self) -> Iterator[Listed]:
+        """The names below the root, with any stamps. A folder that matches gives all its files."""
         if self.file:
-            return iter([self.file])
+            return iter([(self.file, None)])
+        walk = partial(walk_with_stamps, self.root.filesystem, self.root.path)
         if not self.pattern:
-            return self.root.walk()
+            return walk()
         matcher = re.compile(f"(?:{compile_glob(self.pattern).pattern})(?:/.*)?", re.DOTALL)
         deep = "/" in self.pattern or "**" in self.pattern or "." not in self.pattern
-        return filter(matcher.fullmatch, self.root.walk(recursive=deep))
+        return (one for one in walk(recursive=deep) if matcher.fullmatch(one[0]))
 
     def locate(self, location: str) -> StoredFile:
-        """A URI, an absolute path, or a path below the root."""
+        """The file at a URI, an absolute path, or a path below the root."""
         scheme, remote, path = location.partition("://")
         if not remote:
             if os.path.isabs(location):  # noqa: PTH117

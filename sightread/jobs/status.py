@@ -12,7 +12,8 @@ from pydantic import BaseModel, ValidationError
 
 from sightread.core.progress import duration
 from sightread.errors import SightreadError
-from sightread.jobs.ledger import PROGRESS, Ledger
+from sightread.jobs.ledger import Ledger
+from sightread.results.plan import PROGRESS
 
 log = logging.getLogger(__name__)
 SECONDS_BETWEEN_WRITES = 10
@@ -43,9 +44,9 @@ class Progress(BaseModel):
 
 
 def total_photos(ledger: Ledger) -> int | None:
-    """Tars that have not been read are taken to be like those that have."""
+    """The photos in the source. Tars that have not been read are estimated from the others."""
     known = [shard for shard in ledger.shards if shard.photos is not None]
-    total = sum(shard.photos or 0 for shard in known)
+    total = sum((shard.photos or 0) - shard.gone for shard in known)
     if len(known) == len(ledger.shards):
         return total or None
     if not (read := sum(shard.file_bytes for shard in known)):
@@ -56,10 +57,10 @@ def total_photos(ledger: Ledger) -> int | None:
 
 
 class Status:
-    """Reports from a thread of its own, so that it goes on while the job waits."""
+    """Writes a job's progress from a thread of its own, which goes on while the job waits."""
 
-    def __init__(self, ledger: Ledger, logged: bool) -> None:
-        self.ledger, self.logged = ledger, logged
+    def __init__(self, ledger: Ledger, action: str, logged: bool) -> None:
+        self.ledger, self.action, self.logged = ledger, action, logged
         self.new, self.gpu_seconds, self.finished = 0, 0.0, False
         self.marks = deque[tuple[float, int]](maxlen=WRITES_IN_THE_RATE)
         with suppress(FileNotFoundError, ValidationError):
@@ -79,10 +80,9 @@ class Status:
         with suppress(*(SightreadError, OSError) if failure else ()):
             self._write()
 
-    def count(self, photos: int, gpu_seconds: float) -> None:
+    def count(self, photos: int) -> None:
         self.new += photos
-        self.gpu_seconds += gpu_seconds
-        if not self.marks:  # the rate leaves out the start of the actors
+        if self.new and not self.marks:  # the rate leaves out the start of the actors
             self.marks.append((time.monotonic(), self.new))
 
     def progress(self) -> Progress:
@@ -111,7 +111,7 @@ class Status:
             writes += 1
             if self.marks:
                 if self.logged and writes % WRITES_BETWEEN_LINES == 0:
-                    log.info("Annotating: %s.", self.progress())
+                    log.info("%s: %s.", self.action, self.progress())
                 self.marks.append((time.monotonic(), self.new))
             with suppress(SightreadError, OSError):  # the job meets it too, at its next save
                 self._write()

@@ -15,12 +15,12 @@ log = logging.getLogger(__name__)
 
 
 def plan_tables(planner: Planner, names: list[str]) -> None:
-    plan, started = planner.ledger.plan, any(shard.done for shard in planner.ledger.shards)
-    for name, size in planner.sizes(names):
-        if plan.tables.get(name) == size or planner.has_enough:
-            continue
+    plan, started = planner.ledger.plan, any(shard.part_bytes for shard in planner.ledger.shards)
+    for name, size in planner.compare(names, plan.tables):
+        if planner.has_enough:
+            break
         with PhotoTable.open(planner.source, name) as table:
-            if name in plan.tables and not table.id:
+            if plan.tables.get(name, size) != size and not table.id:
                 raise UsageError(
                     f"{name} has changed, and without --id-column its rows are known only by "
                     "their place. Restore it, and put new photos in a new file."
@@ -50,14 +50,21 @@ def _settle_types(planner: Planner, table: PhotoTable, started: bool) -> None:
 
 
 def _plan_table(planner: Planner, table: PhotoTable, size: int) -> None:
-    names, first, group = list[str](), 0, 0
+    """A shard is whole row groups or a part of one, so that each group needs only one reader."""
+    names, first, last, is_split = list[str](), 0, 0, False
     place = {"kind": "parquet", "file": table.name, "file_bytes": size}
     paths = [table.image] if table.holds_paths and not planner.ledger.shards else []
     for group, ids, batch in table.batches(range(table.groups), paths, SHARD_PHOTOS):
-        if paths and not names and (path := batch[table.image][0].as_py()):
+        if paths and not (names or planner.new) and (path := batch[table.image][0].as_py()):
             check_reachable(planner.source, path, table.name)
+        if group != last:
+            if is_split or len(names) + table.rows_in(group) > SHARD_PHOTOS:
+                planner.add(names, **place, row_groups=(first, last))
+                names = []
+            last = group
+        is_split = table.rows_in(group) > SHARD_PHOTOS
         for name in ids:
-            if name is None or (met := planner.index.meet(name)) is Met.TWICE:
+            if name is None or (met := planner.index.meet(name, table.name)) is Met.TWICE:
                 fault = "empty" if name is None else f"{name!r} again"
                 raise UsageError(
                     f"'{table.id}' is {fault} in a row "
@@ -68,4 +75,4 @@ def _plan_table(planner: Planner, table: PhotoTable, size: int) -> None:
                 first = first if names else group
                 names.append(name)
                 names = planner.gather(names, **place, row_groups=(first, group))
-    planner.add(names, **place, row_groups=(first, group))
+    planner.add(names, **place, row_groups=(first, last))

@@ -17,7 +17,6 @@ from sightread.storage.retries import with_retries
 
 LEDGER, PROGRESS = "_shards.json", "_progress.json"
 PART = re.compile(r"part-\d{6,}\.parquet")
-UNCOUNTED = -1  # as `part_bytes`: the shard's counts are out of date
 
 
 class Shard(BaseModel):
@@ -53,6 +52,7 @@ class Plan(BaseModel):
     searched: bool | None = None  # whether the last search reached the end; format 1 does not say
     unstamped_at: float = 0  # when format 1, which kept no stamps, last wrote this plan
     moved: bool = False  # the source, whose new stamps the next search takes over
+    uncounted: bool = False  # while states are edited, the shards' counts may be out of date
     round: str | None = None  # whose pieces may still wait to be merged
     first_model: str | None = None  # set once the job has several, and its parts name each row's
     traced: bool = False  # whether all parts do so by now

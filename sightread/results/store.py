@@ -74,4 +74,4 @@ def _searched(folder: Folder, plan: Plan) -> bool:
     if plan.searched is None and all(shard.finished for shard in plan.shards):
         with suppress(FileNotFoundError, ValueError):  # format 1 says so only here
             return bool(json.loads((folder / PROGRESS).read_bytes())["state"] == "finished")
-    return plan.searched is not False
+    return plan.searched is not False and not plan.uncounted

@@ -4,6 +4,7 @@ import datetime
 import decimal
 import errno
 import os
+import tarfile
 import time
 
 import pyarrow as pa
@@ -12,71 +13,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyarrow import parquet
 
-from sightread.actors.spotting import Spotting
-from sightread.config.loading import load_config
 from sightread.errors import OutageError, SightreadError, UsageError
 from sightread.exporting.export import export
-from sightread.jobs import discovery, planner
-from sightread.jobs.feeding import read_shard
 from sightread.jobs.globs import compile_glob
-from sightread.jobs.ledger import open_ledger
-from sightread.jobs.rows import by_error, fetched, rows_of
-from sightread.jobs.shard_writer import ShardWriter
-from sightread.jobs.source import Columns, Source
-from sightread.results.reading import read_results
+from sightread.jobs.source import Source
 from sightread.storage import locks, retries
-from sightread.storage.files import Folder
-from tests.support.archives import dot, tar_of
-from tests.support.commands import stored
-
-
-@pytest.fixture(autouse=True)
-def small_shards(monkeypatch):
-    monkeypatch.setattr(planner, "SHARD_PHOTOS", 4)
-
-
-@pytest.fixture
-def annotate(smallest, tmp_path):
-    """Returns each stored photo's width or error. `seen` lists what the last run worked on."""
-    config = load_config(smallest)
-
-    def run(location, out=tmp_path / "out", redo=False, batches=1000, **columns):
-        source, run.seen = Source.open(str(location), Columns(**columns)), []
-        spotting = Spotting(config, source, None, "cpu", 1, encoded=False)
-        with open_ledger(Folder.at(out), source.identity()) as ledger:
-            discovery.discover(source, ledger, [Folder.at(out)])
-            left = [one for one in ledger.shards if not one.finished or (redo and one.failed)]
-            with ShardWriter(ledger, left, redo) as writer:
-                for position, work in writer.open_ahead(len(left)):
-                    sent = 0
-                    for rows in read_shard(source, work, 3, config.limits):
-                        if (batches := batches - 1) < 0:
-                            return None
-                        sound, flawed = by_error(rows)
-                        for done in (spotting(sound) if sound else sound, flawed, flawed):
-                            writer.add(position, done, None)
-                        run.seen += rows["image"].to_pylist()
-                        sent += len(rows)
-                    writer.add(position, rows_of([]), sent)
-        rows = stored(out)
-        assert len({result.image for result in read_results(out)}) == len(rows)
-        return {row["image"]: row["error"] or row["width"] for row in rows}
-
-    return run
-
-
-def write(folder, files):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
-    return folder
-
-
-@pytest.fixture
-def tree(tmp_path):
-    names = ["a.png", "b.PNG", "2023/c.png", "2024/d.png", "2024/may/e.png", "shop [1]/f.png"]
-    files = {name: dot(10 + index) for index, name in enumerate(names)}
-    return write(tmp_path / "tree", files | {"a.txt": b"", ".DS_Store": b""})
+from tests.support.archives import dot, table_file, tar_of
+from tests.support.jobs import write
 
 
 @pytest.mark.parametrize(
@@ -135,7 +78,7 @@ def test_a_wrong_source_is_refused_and_leaves_the_folder_free(
 
 def test_only_what_is_left_is_done_wherever_photos_are_added(annotate, tree):
     out = tree / "results"
-    annotate(tree, out, batches=1)
+    annotate(tree, out, blocks=1)
     assert len(annotate(tree, out)) == 6
     assert len(annotate.seen) == 3
     write(tree, {"0.png": dot(30), "2024/z.png": dot(31)})
@@ -146,15 +89,14 @@ def test_only_what_is_left_is_done_wherever_photos_are_added(annotate, tree):
 
 def test_failed_photos_are_redone_only_when_asked_and_never_lost_meanwhile(annotate, tree):
     first = annotate(write(tree, {"a.png": b"", "b.PNG": b""}))
-    assert annotate(write(tree, {"a.png": dot(40)})) == first
-    annotate(tree, redo=True, batches=0)
-    assert annotate(tree) == first
-    assert annotate(tree, redo=True) == first | {"a.png": 40}
+    annotate(tree, errors=True, blocks=0)
+    assert (annotate(tree), annotate.seen) == (first, [])
+    assert annotate(tree, errors=True) == first
     assert sorted(annotate.seen) == ["a.png", "b.PNG"]
 
 
 def test_the_parts_are_the_truth_when_the_ledger_lags_or_one_is_lost(annotate, tree, tmp_path):
-    annotate(tree, batches=0)
+    annotate(tree, blocks=0)
     lagging = (tmp_path / "out/_shards.json").read_bytes()
     whole = annotate(tree)
     write(tmp_path, {"out/_shards.json": lagging})
@@ -169,14 +111,14 @@ def test_the_parts_are_the_truth_when_the_ledger_lags_or_one_is_lost(annotate, t
 SAMPLES = {"./1.png": dot(1), "1.json": b"{}", "1.cls": b"3", "d/2.left.png": dot(2)}
 
 
-def test_tar_shards_are_named_by_key_and_never_opened_again(annotate, tmp_path):
+def test_tar_shards_are_named_by_key_and_never_opened_again(annotate, tmp_path, monkeypatch):
     shards = {
         "0.tar": tar_of(SAMPLES | {"1.jpg": dot(3), "._1.png": b"", "4.png": b""}),
         "more/1.tar.gz": tar_of(SAMPLES, "w:gz"),
         "2.tar": tar_of({"notes.txt": b""}),
         "0.parquet": b"what img2dataset puts beside its shards",
     }
-    annotate(write(tmp_path / "in", shards), batches=1)
+    annotate(write(tmp_path / "in", shards), blocks=1)
     done = annotate(tmp_path / "in")
     assert done == {
         "0.tar/1": 1,
@@ -188,7 +130,7 @@ def test_tar_shards_are_named_by_key_and_never_opened_again(annotate, tmp_path):
         "more/1.tar.gz/d/2.left": 2,
     }
     assert "0.tar/1" not in annotate.seen
-    write(tmp_path / "in", {name: bytes(len(content)) for name, content in shards.items()})
+    monkeypatch.delattr(tarfile, "open")
     assert (annotate(tmp_path / "in"), annotate.seen) == (done, [])
 
 
@@ -200,12 +142,6 @@ def test_a_cut_off_tar_is_an_error_row_until_it_is_whole(annotate, tmp_path, cut
     assert done == {"a.tar/1": 1}
     assert annotate(write(tmp_path, {"a.tar": whole}) / "a.tar") == {"a.tar/1": 1, "a.tar/2": 2}
     assert annotate.seen == ["a.tar/2"]
-
-
-def table_file(path, row_group_size=3, **columns):
-    path.parent.mkdir(exist_ok=True)
-    parquet.write_table(pa.table(columns), path, row_group_size=row_group_size)
-    return path
 
 
 def test_the_users_columns_keep_their_types_and_join_back(annotate, tmp_path):
@@ -220,7 +156,7 @@ def test_the_users_columns_keep_their_types_and_join_back(annotate, tmp_path):
     photos = [dot(index) if index else None for index in range(10)]
     file = table_file(tmp_path / "in/t.parquet", jpg=photos, thumbnail=[b""] * 10, **own)
     write(file.parent, {"_SUCCESS": b"", "README": b"", "_delta_log/0.parquet": b""})
-    annotate(file.parent, batches=2, id="id", keep=tuple(own))
+    annotate(file.parent, blocks=2, id="id", keep=tuple(own))
     done = annotate(file.parent, id="id", keep=tuple(own))
     assert list(done.values()) == ["the row has no image", *range(1, 10)]
     assert list(done) == [str(value) for value in own["id"]]
@@ -247,11 +183,10 @@ def test_a_table_that_is_rewritten_mid_job_gives_each_id_once(annotate, tmp_path
     def version(ids):
         return table_file(tmp_path / "t.parquet", id=ids, image=[dot(one) for one in ids])
 
-    annotate(version([1, 2, 3, 4, 5, 6]), batches=1, id="id")
-    assert annotate(version([8, 7, 5, 4, 3, 2, 1]), id="id") == {
-        **{str(one): one for one in (1, 2, 3, 4, 5, 7, 8)},
-        "6": "the row is no longer in t.parquet",
-    }
+    annotate(version([1, 2, 3, 4, 5, 6]), blocks=1, id="id")
+    ids = [8, 7, 5, 4, 3, 2, 1]
+    assert annotate(version(ids), id="id") == {str(one): one for one in ids}
+    assert sorted(annotate.seen) == ["4", "5", "7", "8"]
 
 
 @pytest.mark.parametrize(
@@ -291,19 +226,12 @@ def test_a_full_disk_is_named_and_loses_nothing_that_was_saved(annotate, tree, m
     def full(_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    annotate(tree, batches=1)
+    annotate(tree, blocks=1)
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", full)
         with pytest.raises(SightreadError, match="Make room"):
             annotate(tree)
     assert (len(annotate(tree)), len(annotate.seen)) == (6, 3)
-
-
-def test_a_source_out_of_reach_stops_the_job_and_blames_no_photo(tree, smallest):
-    source = Source.open(str(tree))
-    tree.rename(tree.with_name("unmounted"))
-    with pytest.raises(OutageError, match="Every node needs it"):
-        fetched(rows_of(["a.png"], location=["a.png"]), source, load_config(smallest).limits)
 
 
 def test_only_errors_that_pass_are_tried_again(monkeypatch):
@@ -336,8 +264,8 @@ def test_a_bucket_is_listed_by_pages_and_by_patterns(bucket):
     for key in [*names, "folder/"]:
         client.put_object(Bucket="photos", Key=f"many/{key}")
     assert bucket.folder("many").files() == names
-    assert list(Source.open(bucket.uri("many/10??.jpg")).files()) == ["1000.jpg"]
-    assert list(Source.open(bucket.uri("many/a b/*")).files()) == ["+&é.png"]
+    assert list(dict(Source.open(bucket.uri("many/10??.jpg")).files())) == ["1000.jpg"]
+    assert list(dict(Source.open(bucket.uri("many/a b/*")).files())) == ["+&é.png"]
     assert Source.open(bucket.uri("many")).locate("s3://photos/many/7.jpg").exists()
 
 

@@ -1,9 +1,7 @@
 """Jobs on real Ray, while the driver, the bucket, a node or a worker fails."""
 
-import asyncio
 import json
 import os
-import secrets
 import subprocess
 import time
 from pathlib import Path
@@ -12,14 +10,13 @@ import psutil
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
-from ray.cluster_utils import Cluster
 
-from sightread.actors.coordinator import Coordinator
 from sightread.actors.fault_isolation import CRASHED
 from sightread.errors import SightreadError
 from sightread.results.store import read_parts
 from sightread.storage.locks import only_writer
 from tests.support.archives import dot, tar_of
+from tests.support.clusters import local_cluster
 from tests.support.commands import command, sightread, stored
 from tests.support.services import wait_until
 
@@ -82,8 +79,8 @@ def test_a_job_in_a_bucket_outlasts_a_kill_and_an_outage(bucket, smallest, contr
     driver.kill()
     driver.wait()
     finished = saved()
-    for row in finished:  # if one were redone, it would now be an error row
-        (source / row["image"]).write_bytes(b"")
+    for seen in controls.glob("width-*"):
+        seen.unlink()
 
     driver = start(*arguments)
     wait_for(driver, lambda: len(saved()) > len(finished))
@@ -93,7 +90,9 @@ def test_a_job_in_a_bucket_outlasts_a_kill_and_an_outage(bucket, smallest, contr
     time.sleep(10)
     bucket.switch_on()
 
-    assert f"{152 - len(finished)} new" in ending(driver)
+    assert "152 photos are in" in ending(driver)
+    assert not any((controls / f"width-{row['width']}").exists() for row in finished)
+    assert not any(name.startswith("_work") for name in out.walk())
     expected = widths | {"z.tar/1": 1, "z.tar/2": 2}
     assert [(row["image"], row["width"]) for row in saved()] == list(expected.items())
     alive = psutil.wait_procs(children, timeout=0)[1]
@@ -102,21 +101,18 @@ def test_a_job_in_a_bucket_outlasts_a_kill_and_an_outage(bucket, smallest, contr
 
 
 @pytest.fixture
-def spot_cluster(controls, monkeypatch):
-    monkeypatch.setenv("RAY_AUTH_MODE", "token")
-    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
-    head = {"num_cpus": 0, "include_dashboard": False, "dashboard_agent_listen_port": 0}
-    cluster = Cluster(initialize_head=True, head_node_args=head)
-    yield cluster
-    cluster.shutdown()
+def spot_cluster(controls):
+    with local_cluster(num_cpus=0) as cluster:
+        yield cluster
 
 
 def test_a_pool_grows_loses_a_node_takes_another_and_survives_a_deadly_photo(
     spot_cluster, smallest, controls, start, tmp_path
 ):
     widths = [*(10 + number % 50 for number in range(1200)), 666, 7]
-    table = pa.table({"id": range(len(widths)), "image": [dot(width) for width in widths]})
-    parquet.write_table(table, tmp_path / "in.parquet")
+    shops = pa.array([f"shop {width}" for width in widths]).dictionary_encode()
+    table = pa.table({"id": range(len(widths)), "image": map(dot, widths), "shop": shops})
+    parquet.write_table(table, tmp_path / "in.parquet", row_group_size=500)
     arguments = ("annotate", tmp_path / "in.parquet", out := tmp_path / "out", "--id-column", "id")
     options = ("--config", smallest, "--address", spot_cluster.address, "--batch-size", 4)
 
@@ -124,7 +120,7 @@ def test_a_pool_grows_loses_a_node_takes_another_and_survives_a_deadly_photo(
         return (controls / f"raylet-{node.all_processes['raylet'][0].process.pid}").exists()
 
     first, second = (spot_cluster.add_node(num_cpus=1, num_gpus=1) for _ in range(2))
-    driver = start(*arguments, *options, "--gpus", "1:2")
+    driver = start(*arguments, *options, "--gpus", "1:2", "--keep", "shop")
     wait_for(driver, lambda: at_work(first) and at_work(second) and any(out.glob("part-*")))
     spot_cluster.remove_node(first, allow_graceful=False)
     third = spot_cluster.add_node(num_cpus=1, num_gpus=1)
@@ -134,19 +130,8 @@ def test_a_pool_grows_loses_a_node_takes_another_and_survives_a_deadly_photo(
     assert "1 to 2 × 1 GPU" in ending(driver)
     rows = sorted(stored(out), key=lambda row: row["id"])
     assert [row["error"] or row["width"] for row in rows] == [*widths[:-2], CRASHED, 7]
+    assert [row["shop"] for row in rows] == shops.to_pylist()
     assert json.loads((out / "_progress.json").read_text())["gpu_hours"] > 0
-
-
-def test_shards_that_are_offered_out_of_order_are_all_handed_out():
-    async def handed_out():
-        coordinator = Coordinator()
-        first = asyncio.create_task(coordinator.assignment(0))
-        await coordinator.offer(1, "second", {0, 1})
-        await asyncio.sleep(0)
-        await coordinator.offer(0, "first", {0})
-        return await asyncio.wait_for(asyncio.gather(first, coordinator.assignment(1)), 10)
-
-    assert asyncio.run(handed_out()) == ["first", "second"]
 
 
 def test_a_trial_does_so_many_photos_and_projects_a_million(smallest, tmp_path):

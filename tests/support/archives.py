@@ -1,9 +1,11 @@
-"""Small photos, and tar files of them."""
+"""Small photos, and tar and Parquet files of them."""
 
 import io
 import tarfile
 
+import pyarrow as pa
 from PIL import Image
+from pyarrow import parquet
 
 
 def dot(width):
@@ -21,3 +23,9 @@ def tar_of(members, mode="w"):
             header.size = len(content)
             archive.addfile(header, io.BytesIO(content))
     return file.getvalue()
+
+
+def table_file(path, row_group_size=3, **columns):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    parquet.write_table(pa.table(columns), path, row_group_size=row_group_size)
+    return path

@@ -13,6 +13,7 @@ really_open = Image.open
 def open_with_mishaps(file, *arguments, **options):
     image = really_open(file, *arguments, **options)
     (CONTROLS / f"raylet-{os.getppid()}").touch()
+    (CONTROLS / f"width-{image.width}").touch()
     if (CONTROLS / "slow").exists():
         time.sleep(0.25)
     if image.width == 666:
