@@ -17,7 +17,7 @@ class CharacterErrors:
 
     def add(self, truth: Label, prediction: Label) -> None:
         true, read = (unicodedata.normalize("NFKC", one.text or "") for one in (truth, prediction))
-        if true:
+        if true and read:
             script = truth.script or script_of(true)
             self.edits[script] += Levenshtein.distance(true, read)
             self.characters[script] += len(true)

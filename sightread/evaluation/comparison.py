@@ -44,9 +44,6 @@ class Comparison:
         self.protocols = [protocol] if protocol else self._possible()
         self._check()
 
-    def predictions(self, name: str) -> Iterator[Prediction]:
-        return (one for found in self.sets[name].values() for one in found)
-
     def _possible(self) -> list[str]:
         protocols = ["detection"] if self.truth.lacks_text else list(PROTOCOLS)
         return protocols + ["script"] * self.truth.has_scripts
@@ -62,7 +59,7 @@ class Comparison:
         if not self.truth.has_scripts:
             raise UsageError(f"{self.truth.source} names no scripts. Use labels in MLT's format.")
         for name in self.sets:
-            if not any(one.script for one in self.predictions(name)):
+            if not any(one.script for one in self.sets[name]):
                 log.warning("%s names no scripts, so it scores 0 by that rule.", name)
 
     def _overlaps(
@@ -84,7 +81,7 @@ class Comparison:
                 yield (
                     photo,
                     {
-                        name: self._overlaps(photo, found.get(photo, []), lexicon)
+                        name: self._overlaps(photo, found.photos.get(photo, []), lexicon)
                         for name, found in self.sets.items()
                     },
                 )

@@ -38,7 +38,7 @@ def _leading_protocol(comparison: Comparison) -> str:
     """The rule that the curves and the drawings follow."""
     if len(comparison.protocols) == 1:
         return comparison.protocols[0]
-    read = all(any(one.text for one in comparison.predictions(name)) for name in comparison.sets)
+    read = all(any(one.text for one in comparison.sets[name]) for name in comparison.sets)
     return "end_to_end" if read and "end_to_end" in comparison.protocols else "detection"
 
 
@@ -55,7 +55,7 @@ class Report:
         self.curves = {
             name: Curve(self.rule)
             for name in comparison.sets
-            if any(one.confidence is not None for one in comparison.predictions(name))
+            if any(one.confidence is not None for one in comparison.sets[name])
         }
         self.worst: list[tuple[int, str, dict[str, list[Outcome]]]] = []  # a heap
 
@@ -63,7 +63,8 @@ class Report:
         seen = {name: overlaps.for_protocol(self.protocol) for name, overlaps in by_set.items()}
         for name, curve in self.curves.items():
             curve.add(seen[name])
-        found = {name: outcomes(self.rule, one) for name, one in seen.items()}
+        ran = [name for name in seen if not self.comparison.sets[name].absence(photo)]
+        found = {name: outcomes(self.rule, seen[name]) for name in ran}
         if faults := sum(one.kind != "right" for own in found.values() for one in own):
             keep = heapq.heappush if len(self.worst) < WORST else heapq.heappushpop
             keep(self.worst, (faults, photo, found))
@@ -86,6 +87,14 @@ class Report:
             comparison=self.comparison,
             protocol=display_name(self.protocol),
             tables=list(tables(totals)),
+            absent={
+                name: [
+                    (photo, why)
+                    for photo in self.comparison.truth.labels
+                    if (why := found.absence(photo))
+                ]
+                for name, found in self.comparison.sets.items()
+            },
             curves={name: curve.scores() for name, curve in self.curves.items()},
             worst=[
                 (photo, self._thumbnail(photo, found), found)

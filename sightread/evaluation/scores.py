@@ -75,7 +75,13 @@ class Detection:
 
 
 class EndToEnd(Detection):
+    """A pair counts if its texts agree. Unread text is no reading, so it is not a prediction."""
+
     reads = True
+
+    def match(self, photo: Overlaps) -> Matching:
+        readings = [one if one and one.text else None for one in photo.predictions]
+        return replace(photo, predictions=readings).match()
 
     def agree(self, truth: Label, prediction: Label) -> bool:
         return same_text(truth.text or "", prediction.text or "")
@@ -97,7 +103,7 @@ class WordSpotting(EndToEnd):
             else Label(truth.polygon, None)
             for truth in photo.truths
         ]
-        return replace(photo, truths=truths).match()
+        return super().match(replace(photo, truths=truths))
 
     def agree(self, truth: Label, prediction: Label) -> bool:
         return self._bare(truth) == self._bare(prediction)

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from pathlib import PurePath
 
+from sightread.datasets.names import split_of
 from sightread.datasets.scenes import Label
 from sightread.datasets.truth import find_photos, read_truth
 from sightread.storage.files import StoredFile
@@ -18,6 +20,13 @@ class Truth:
     @cached_property
     def files(self) -> dict[str, StoredFile]:
         return find_photos(self.source, self.photos)
+
+    @property
+    def split(self) -> str | None:
+        """The dataset split that the last two parts of the source name, if the keys cannot."""
+        if any("/" in photo for photo in self.labels):
+            return None
+        return split_of("/".join(PurePath(self.source).parts[-2:]))
 
     def _legible(self) -> Iterator[Label]:
         return (one for labels in self.labels.values() for one in labels if one.text is not None)

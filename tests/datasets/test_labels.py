@@ -173,6 +173,11 @@ def test_a_label_whose_photo_is_gone_does_not_take_another_folders(tmp_path):
         open_dataset(write(tmp_path, files | dict.fromkeys(["x/a.jpg", "y/a.jpg"])))
 
 
+def test_a_label_does_not_take_a_photo_of_another_split(tmp_path):
+    with pytest.raises(UsageError, match="has no photo"):
+        open_dataset(write(tmp_path, {"test_gts/a.txt": f"{QUAD},A", "train_images/a.jpg": None}))
+
+
 def test_coco_labels_of_the_stored_size_are_turned_with_their_photo(tmp_path):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6

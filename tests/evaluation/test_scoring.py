@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from lxml import html
 from PIL import Image
 from rapidfuzz.distance import Levenshtein
 from typer.testing import CliRunner
 
 from sightread import Instance, Result
 from sightread.cli.main import app
+from sightread.datasets import names
 from sightread.datasets.polygon_files import format_labels
 from sightread.datasets.scenes import Label
 from sightread.errors import UsageError
@@ -23,6 +25,7 @@ from sightread.evaluation.predictions import Prediction
 from sightread.evaluation.scores import Score, bag_of_words, end_to_end
 from tests.support.browsers import MARKUP, launched, new_page
 from tests.support.pictures import box
+from tests.support.stored_jobs import stored_job
 
 
 @pytest.fixture(autouse=True)
@@ -220,6 +223,75 @@ def test_a_mistake_names_its_cause_and_harms_no_file(write, arguments, cause):
     assert predictions.read_text() == content
 
 
+def test_unread_text_counts_for_detection_and_script_and_not_as_a_reading(write):
+    write("truth/gt_a.txt", labels("Latin,Open", "Arabic,متحف"))
+    unread = [found(None, place(1), script="Arabic"), found(None, place(2))]
+    write("found.jsonl", record("a.jpg", "Open", *unread))
+    figures = scores("truth", "found.jsonl")
+    assert (counts(figures["detection"]), counts(figures["script"])) == ((2, 3, 2), (1, 3, 2))
+    assert counts(figures["end_to_end"]) == counts(figures["word_spotting"]) == (1, 1, 2)
+    assert figures["end_to_end"]["character_error_rate"] == {"all": 0, "Latin": 0}
+
+
+@pytest.mark.parametrize(
+    ("truth", "label", "right", "wrong"),
+    [
+        ("truth", "truth/test/gt_img_1.txt", "/data/test/img_1.jpg", "train/img_1.jpg"),
+        ("truth", "truth/2024/may/gt_a.txt", "may/a.jpg", "2023/may/a.jpg"),
+        ("test/labels", "test/labels/gt_a.txt", "test/images/a.jpg", "train/images/a.jpg"),
+    ],
+)
+def test_a_photo_of_the_same_name_in_another_folder_is_not_paired(
+    write, truth, label, right, wrong
+):
+    write(label, labels("Open"))
+    write("found.jsonl", record(wrong, "Open"))
+    with pytest.raises(UsageError, match="names differ"):
+        run(truth, "found.jsonl")
+    write("found.jsonl", record(wrong, "Shut") + record(right, "Open"))
+    assert scores(truth, "found.jsonl")["end_to_end"]["f"] == 1
+
+
+@pytest.mark.parametrize("strict", [True, False])
+def test_pairing_is_linear_when_base_names_repeat(monkeypatch, strict):
+    calls, parts = [], names._parts
+    monkeypatch.setattr(names, "_parts", lambda name: calls.append(name) or parts(name))
+    entries = [names.LabelEntry((f"{number}/front.jpg",), [], "") for number in range(1000)]
+    photos = [f"{number}/front" for number in range(100)]
+    assert names.match_photos(entries, photos, strict) == photos + [None] * 900
+    assert len(calls) < 2 * len(entries)
+
+
+def test_an_unfinished_job_is_said_to_be_one(write, tmp_path, caplog):
+    for name in "ab":
+        write(f"truth/gt_{name}.txt", labels("Open"))
+    parts = [[Result.model_validate_json(record(f"{name}.jpg", "Open"))] for name in "ab"]
+    (stored_job(tmp_path / "job", tmp_path, *parts) / "part-000001.parquet").unlink()
+    run("truth", "job", "--report", "report.html")
+    for said in (caplog.text, (tmp_path / "report.html").read_text()):
+        assert "unfinished job: 1 of 2 photos are done" in said
+
+
+def test_the_report_lists_every_error_and_sets_apart_the_photos_that_were_not_read(write, tmp_path):
+    for name in ("a", "failed", "unseen"):
+        write(f"truth/gt_{name}.txt", labels(*(f"word{number}" for number in range(30))))
+    failed = Result(image="failed.jpg", error="the file is empty").model_dump_json()
+    write("found.jsonl", record("a.jpg", found(None, place(0)), "word1") + failed)
+    run("truth", "found.jsonl", "--report", "report.html")
+    page = html.parse(tmp_path / "report.html")
+
+    def texts(path):
+        return [" ".join(one.text_content().split()) for one in page.xpath(path)]
+
+    assert texts("//article/h3") == ["a"]
+    assert texts("//*[@class='absent']/p") == [
+        "failed failed: the file is empty",
+        "unseen has no prediction",
+    ]
+    assert texts("//li") == ["unread word0"] + [f"missed word{number}" for number in range(2, 30)]
+    assert texts("//dt") == ["misread", "unread", "missed", "false"]
+
+
 def test_a_curve_frees_the_truth_that_an_unsure_misreading_took():
     guesses = [Prediction(place(0), "b", confidence=0.3), Prediction(place(0), "a", confidence=0.9)]
     curve = Curve(end_to_end)
@@ -236,7 +308,10 @@ def test_the_report_draws_the_errors_fits_a_phone_and_keeps_markup_as_text(write
     noise = np.random.default_rng(0).integers(0, 256, (900, 1600, 3), np.uint8)
     Image.fromarray(noise).save(f"truth/{MARKUP}.jpg")
     ghost = found("ghost", box(1400, 800, 1500, 830))
-    write(f"{MARKUP}.jsonl", record(f"{MARKUP}.jpg", "Open", MARKUP, "Bread", ghost))
+    write(
+        f"{MARKUP}.jsonl",
+        record(f"{MARKUP}.jpg", "Open", MARKUP, "Bread", ghost) + record("unseen.jpg"),
+    )
     for _ in range(2):  # a report may replace a report
         run("truth", f"{MARKUP}.jsonl", "--report", "report.html")
     assert (tmp_path / "report.html").stat().st_size < 250_000
