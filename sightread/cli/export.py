@@ -37,10 +37,30 @@ def export(
     assume_upright: Annotated[
         bool, Option("--assume-upright", help="Do not open the photos to see their EXIF rotation.")
     ] = False,
+    only: Annotated[
+        str | None,
+        Option(metavar="LIST", help="A file that names a photo a line, as select prints."),
+    ] = None,
+    partial: Annotated[
+        bool, Option("--partial", help="Export what there is of a job that is not whole.")
+    ] = False,
+    detection_only: Annotated[
+        bool, Option("--detection-only", help="Write every polygon, read or not, with no text.")
+    ] = False,
 ) -> None:
     """Write results in a format that another tool reads."""
     from sightread.exporting.export import export as write
     from sightread.storage.files import Folder
 
-    count = write(results, out, form.value, photos, prefix, assume_upright)
+    count = write(
+        results,
+        out,
+        form.value,
+        photos,
+        prefix,
+        assume_upright,
+        only=only,
+        partial=partial,
+        detection_only=detection_only,
+    )
     log.info("Photos written to %s as %s: %d.", Folder.at(out).uri, form.value, count)

@@ -13,6 +13,7 @@ from sightread.cli.evaluate import evaluate
 from sightread.cli.explain import explain
 from sightread.cli.export import export
 from sightread.cli.features import features
+from sightread.cli.select import select
 from sightread.cli.serve import serve
 from sightread.cli.spot import spot
 from sightread.cli.synth import synth
@@ -27,7 +28,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (spot, annotate, export, serve, evaluate, synth, features, train, explain, bundle):
+for command in (
+    spot,
+    annotate,
+    select,
+    export,
+    serve,
+    evaluate,
+    synth,
+    features,
+    train,
+    explain,
+    bundle,
+):
     app.command()(command)
 
 

@@ -47,6 +47,7 @@ def rec_of(text: str) -> list[int]:
 
 class Coco(Writer):
     needs = "size"
+    holds_plain_regions = True
 
     def start(self) -> None:
         self.images = JsonItems(self.out.stream("annotations.json"))

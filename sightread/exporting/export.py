@@ -16,7 +16,7 @@ from sightread.exporting.crops import Crops
 from sightread.exporting.destination import check_unused, destination
 from sightread.exporting.hocr import Hocr
 from sightread.exporting.labelling_tools import LabelMe, LabelStudio
-from sightread.exporting.photos import PHOTOS_AT_ONCE, PhotoFinder
+from sightread.exporting.photos import PHOTOS_AT_ONCE, PhotoFinder, records
 from sightread.exporting.plain import Csv, JsonLines, Text
 from sightread.exporting.polygon_files import Icdar2015, Polygons
 from sightread.exporting.toolkits import Mmocr, PaddleOcr
@@ -25,6 +25,8 @@ from sightread.imaging.limits import Limits
 from sightread.jobs.originals import Found
 from sightread.records import Result
 from sightread.results.reading import read_results
+from sightread.results.store import shortfall
+from sightread.selecting.lists import images_listed
 from sightread.storage.files import Folder
 
 log = logging.getLogger(__name__)
@@ -53,30 +55,36 @@ def export(
     photos: str | Path | None = None,
     prefix: str | None = None,
     assume_upright: bool = False,
+    *,
+    only: str | Path | None = None,
+    partial: bool = False,
+    detection_only: bool = False,
 ) -> int:
-    """Returns how many photos were written. What was changed or left out is logged."""
+    """Write the results, and return how many photos that was. What was changed is logged.
+
+    `only` is a list file of photos. `partial` allows a job that is not whole.
+    """
     if form not in WRITERS:
         raise UsageError(f"There is no format {form!r}. Choose from {', '.join(WRITERS)}.")
     kind, folder = WRITERS[form], Folder.at(out)
+    if detection_only and not kind.holds_plain_regions:
+        able = [name for name, writer in WRITERS.items() if writer.holds_plain_regions]
+        raise UsageError(f"--detection-only needs one of the formats {', '.join(able)}.")
     check_unused(folder)
-    if next(read_results(results), None) is None:
-        raise UsageError(f"{results} holds no results. Name a job's folder or JSON lines.")
-    has_text = any(one.text for result in read_results(results) for one in result.instances)
+    lacking = _check_results(results, partial)
+    wanted = None if only is None else images_listed(only, results)
     opens = kind.needs == "pixels" or (kind.needs == "orientation" and not assume_upright)
-    source = (
-        PhotoFinder.of(results, photos, LIMITS) if opens or kind.links_photos else PhotoFinder(None)
-    )
+    finds = opens or kind.links_photos
+    source = PhotoFinder.of(results, photos, LIMITS) if finds else PhotoFinder(None)
     if opens:
-        _check_at_hand(source.with_content(results), source, kind)
+        found = _at_hand(source.with_content(results, wanted), source, kind)
+    else:
+        found = ((one, None) for one in records(results, wanted))
 
     with destination(folder) as place:
-        writer, written = kind(Context(place, source, prefix, has_text)), 0
-        found = (
-            source.with_content(results)
-            if opens
-            else ((one, None) for one in read_results(results))
-        )
+        writer, written, read = kind(Context(place, source, prefix, detection_only)), 0, set[bool]()
         for result, content in _reported(found):
+            read.update(bool(one.text) for one in result.instances)
             photo = _opened(result, content)
             try:
                 written += _add(writer, result, photo)
@@ -84,8 +92,26 @@ def export(
                 what = "Photos that are missing, damaged or of another size, left out"
                 place.note(what, result.image, cause=str(error))
         writer.end()
-        place.finish({"format": form, "description": MODEL_LABELLED, "photos": written})
+        summary = {"format": form, "description": MODEL_LABELLED, "photos": written}
+        place.finish(summary | ({"partial": lacking} if lacking else {}))
+    if read == {False} and kind.holds_plain_regions and not detection_only:
+        log.warning("Nothing was read. To train a detector on the polygons, add --detection-only.")
     return written
+
+
+def _check_results(results: str | Path, partial: bool) -> str | None:
+    """Refuse empty results, and a job that is not whole unless `partial`. Returns what it lacks."""
+    first = next(read_results(results), None)
+    if (lacking := shortfall(Folder.at(results))) and not partial:
+        raise UsageError(
+            f"{results} is an unfinished job: {lacking}. "
+            "Run annotate again to finish it, or export what there is with --partial."
+        )
+    if first is None:
+        raise UsageError(f"{results} holds no results. Name a job's folder or JSON lines.")
+    if lacking:
+        log.warning("This export is partial: %s.", lacking)
+    return lacking
 
 
 def _add(writer: Writer, result: Result, photo: PhotoRecord | PhotoError) -> bool:
@@ -102,16 +128,20 @@ def _add(writer: Writer, result: Result, photo: PhotoRecord | PhotoError) -> boo
     return True
 
 
-def _check_at_hand(found: Iterator[Found], photos: PhotoFinder, kind: type[Writer]) -> None:
-    """Refuse the export if none of its first few photos can be found."""
-    first = list(itertools.islice((one for one in found if one[0].error is None), PHOTOS_AT_ONCE))
-    if first and all(isinstance(content, PhotoError) for _, content in first):
+def _at_hand(found: Iterator[Found], photos: PhotoFinder, kind: type[Writer]) -> Iterator[Found]:
+    """All of `found`, unless none of its first few photos is there, which is refused at once."""
+    taken, sound = list[Found](), list[Found]()
+    while len(sound) < PHOTOS_AT_ONCE and (one := next(found, None)):
+        taken.append(one)
+        sound += [one] * (one[0].error is None)
+    if sound and all(isinstance(content, PhotoError) for _, content in sound):
         place = photos.folder.uri if photos.folder else "the current folder"
         other = "" if kind.needs == "pixels" else ", or pass --assume-upright if none is rotated"
         raise UsageError(
-            f"This format needs the photos, and {first[0][0].image} is not in {place}. "
+            f"This format needs the photos, and {sound[0][0].image} is not in {place}. "
             f"Say where they are with --photos{other}."
         )
+    return itertools.chain(taken, found)
 
 
 def _opened(result: Result, content: bytes | PhotoError | None) -> PhotoRecord | PhotoError:

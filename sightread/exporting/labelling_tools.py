@@ -12,6 +12,7 @@ from urllib.parse import quote
 from sightread.datasets.labelstudio import LOCAL_FILES
 from sightread.errors import PhotoError
 from sightread.exporting.writer import MODEL_LABELLED, JsonItems, PhotoRecord, Writer
+from sightread.selecting.measures import doubt_of
 
 LABELLING_CONFIG = """\
 <View>
@@ -28,6 +29,7 @@ LABELLING_CONFIG = """\
 class LabelMe(Writer):
     links_photos = True
     needs = "size"
+    holds_plain_regions = True
 
     def add(self, photo: PhotoRecord) -> None:
         result, name = photo.result, self.out.name_for(photo.result.image, "{stem}.json")
@@ -66,6 +68,7 @@ class LabelMe(Writer):
 class LabelStudio(Writer):
     links_photos = True
     needs = "size"
+    holds_plain_regions = True
 
     def start(self) -> None:
         self.out.write("labelling-config.xml", LABELLING_CONFIG.encode())
@@ -104,10 +107,11 @@ class LabelStudio(Writer):
                 parts.append(
                     {**region, "from_name": "transcription", "type": "textarea", "value": value}
                 )
+        doubt = doubt_of(result)
         self.tasks.add(
             {
                 "data": {"ocr": self._address(result.image), "file_name": result.image},
-                "predictions": [{"model_version": MODEL_LABELLED, "result": parts}],
+                "predictions": [{"model_version": MODEL_LABELLED, "score": doubt, "result": parts}],
             }
         )
 

@@ -1,23 +1,26 @@
 """The photos that results were made from."""
 
 import posixpath
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
+from sightread.core.threads import ordered_map
 from sightread.errors import PhotoError, UsageError
 from sightread.imaging.limits import DEFAULT_LIMITS, Limits
 from sightread.imaging.loading import read_file
-from sightread.jobs.ledger import LEDGER, Ledger
 from sightread.jobs.originals import Found, originals, source_of
 from sightread.jobs.source import Source
 from sightread.records import Result
+from sightread.results.plan import LEDGER, read_plan
 from sightread.results.reading import read_results
 from sightread.storage.files import Folder, StoredFile
 
 PHOTOS_AT_ONCE = 16
+
+
+def records(results: str | Path, only: Container[str] | None) -> Iterator[Result]:
+    return (one for one in read_results(results) if only is None or one.image in only)
 
 
 @dataclass(frozen=True)
@@ -37,8 +40,8 @@ class PhotoFinder:
             if given:
                 raise
             return cls(None, limits)
-        loose = all(shard.kind == "files" for shard in Ledger.load(job).shards)
-        return cls(source.root, limits, None if given and loose else source)
+        by_name = given and all(shard.kind == "files" for shard in read_plan(job).shards)
+        return cls(source.root, limits, None if by_name else source)
 
     def file(self, name: str) -> StoredFile:
         """The file of a record's `image`. If there is a folder, the file is inside it."""
@@ -55,16 +58,13 @@ class PhotoFinder:
                 return file
         raise PhotoError(f"it is not in {self.folder.uri}")
 
-    def with_content(self, results: str | Path) -> Iterator[Found]:
-        """Each record with its photo's bytes."""
+    def with_content(self, results: str | Path, only: Container[str] | None) -> Iterator[Found]:
+        """Each record, or `only` some, with its photo's bytes."""
         if self.source:
-            yield from originals(Folder.at(results), self.source, self.limits)
-            return
-        records = read_results(results)
-        with ThreadPoolExecutor(PHOTOS_AT_ONCE) as threads:
-            spread = threads.map if self.folder and not self.folder.is_local else map
-            while batch := list(islice(records, PHOTOS_AT_ONCE)):
-                yield from zip(batch, spread(self._content, batch), strict=True)
+            return originals(Folder.at(results), self.source, self.limits, only)
+        return ordered_map(
+            lambda result: (result, self._content(result)), records(results, only), PHOTOS_AT_ONCE
+        )
 
     def _content(self, result: Result) -> bytes | PhotoError | None:
         try:

@@ -30,8 +30,6 @@ class Polygons(Writer):
 
     def add(self, photo: PhotoRecord) -> None:
         name, texts, lines, altered = photo.result.image, self.texts(photo), [], 0
-        if not self.context.has_text:
-            self.out.note("Unread texts, written as don't-care", name, len(texts))
         for outline, text in zip(self.outlines(photo), texts, strict=True):
             numbers = ",".join(repr(x).removesuffix(".0") for x in outline.ravel().tolist())
             line, held = self._line(numbers, SPACES.sub(" ", as_typed(text.replace("\0", " "))))

@@ -16,9 +16,10 @@ from sightread.exporting.writer import (
 
 class Mmocr(Writer):
     needs = "orientation"
+    holds_plain_regions = True
 
     def start(self) -> None:
-        spotting = self.context.has_text
+        spotting = not self.context.detection_only
         metainfo = {
             "dataset_type": "TextSpottingDataset" if spotting else "TextDetDataset",
             "task_name": "textspotting" if spotting else "textdet",
@@ -49,6 +50,8 @@ class Mmocr(Writer):
 
 
 class PaddleOcr(Writer):
+    holds_plain_regions = True
+
     def start(self) -> None:
         self.lines = self.out.stream("Label.txt")
 

@@ -41,7 +41,7 @@ class Context:
     out: Destination
     photos: PhotoFinder
     prefix: str | None  # goes before each photo's name, where a format holds one
-    has_text: bool  # false for a job that ran with no reader
+    detection_only: bool  # every polygon is a plain region, with no text
 
 
 class Writer:
@@ -49,6 +49,7 @@ class Writer:
     holds_errors = False
     links_photos = False  # its files say where each photo lies
     holds_labels = True  # each instance as a polygon
+    holds_plain_regions = False  # polygons that have no text and are not don't-care
 
     def __init__(self, context: Context) -> None:
         self.context, self.out = context, context.out
@@ -67,10 +68,10 @@ class Writer:
         return (self.context.prefix or "") + photo.result.image
 
     def texts(self, photo: PhotoRecord, marks: tuple[str, ...] = (DONT_CARE,)) -> list[str]:
-        """`###` where unread. With no reader they are empty, so that the polygons still count."""
+        """Each instance's text: `###` where it is unread, and empty for detection only."""
         texts = [text_of(one) for one in photo.result.instances]
-        if not self.context.has_text:
-            return texts
+        if self.context.detection_only:
+            return [""] * len(texts)
         name = photo.result.image
         self.out.note("Unread texts, written as don't-care", name, texts.count(""))
         lookalikes = sum(text.strip() in marks for text in texts)

@@ -27,6 +27,7 @@ from sightread.imaging.loading import load_photo
 from sightread.results.tables import to_table
 from sightread.storage.files import Folder
 from tests.support.pictures import box
+from tests.support.stored_jobs import stored_job
 
 LABEL_FORMATS = "icdar2015 polygons coco mmocr paddleocr labelme labelstudio".split()
 AWKWARD = [
@@ -191,9 +192,31 @@ def test_what_a_format_cannot_hold_is_fitted_and_counted(tmp_path, caplog):
     assert "the file is empty" in (out / "_notes.jsonl").read_text()
 
 
+@pytest.mark.parametrize("form", LABEL_FORMATS)
+def test_unread_text_is_dont_care_even_where_nothing_was_read(tmp_path, form):
+    arabic = word(None).model_copy(update={"script": "Arabic"})
+    labels = read_labels(exported(tmp_path, form, record(word(None), arabic)))["a"]
+    assert [label.text for label in labels] == [None, None]
+
+
 @pytest.mark.parametrize("form", LABEL_FORMATS[2:])
-def test_a_job_with_no_reader_gives_detection_labels(tmp_path, form):
-    assert read_labels(exported(tmp_path, form, record(word(None))))["a"][0].text == ""
+def test_detection_only_gives_plain_regions(tmp_path, form):
+    out = exported(tmp_path, form, record(word(None), word()), detection_only=True)
+    assert [label.text for label in read_labels(out)["a"]] == ["", ""]
+
+
+def test_a_job_that_is_not_whole_is_exported_only_on_request(tmp_path):
+    job = stored_job(tmp_path / "job", tmp_path, [record(word())], [record(image="b.jpg")])
+    assert export(job, tmp_path / "whole", "csv") == 2
+    (job / "part-000001.parquet").unlink()
+    with pytest.raises(UsageError, match=r"1 of 2 photos.*--partial"):
+        export(job, tmp_path / "out", "csv")
+    assert not (tmp_path / "out").exists()
+    done = CliRunner().invoke(
+        app, ["export", str(job), str(tmp_path / "out"), "--format=csv", "--partial"]
+    )
+    assert done.exit_code == 0
+    assert "1 of 2" in json.loads((tmp_path / "out/_export.json").read_text())["partial"]
 
 
 @pytest.mark.parametrize("form", ["icdar2015", "polygons", "labelme", "text", "hocr"])
@@ -302,10 +325,11 @@ def test_another_file_system_gets_the_same_files(tmp_path, form):
 @pytest.mark.parametrize("form", ["coco", "mmocr", "labelstudio", "polygons"])
 def test_memory_does_not_grow_with_the_records(tmp_path, monkeypatch, form):
     def peak(count):
-        def results(_):
+        def results(*_):
             return (record(word("x" * 4000), image=f"{number}.jpg") for number in range(count))
 
         monkeypatch.setattr(exporting, "read_results", results)
+        monkeypatch.setattr(exporting, "records", results)
         tracemalloc.start()
         export(tmp_path, tmp_path / str(count), form, assume_upright=True)
         most = tracemalloc.get_traced_memory()[1]

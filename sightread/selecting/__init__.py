@@ -1,0 +1,1 @@
+"""Pick photos from results: by words, script, text area or doubt."""
