@@ -184,9 +184,6 @@ class Cluster:
     def uses_gpus(self, device: str) -> bool:
         return self.on(device).on_gpu
 
-    def working(self, device: str) -> list[Node]:
-        return self.on(device).workers
-
     # END OLD
     @contextmanager
     def running(self, pools: Sequence[Pool]) -> Iterator[Callable[[], None]]:

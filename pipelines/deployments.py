@@ -6,7 +6,6 @@ from typing import Any
 
 from ray import serve
 
-from sightread.config.models import device_for
 from sightread.config.schema import Config, PoolSettings
 from sightread.config.serving import Replicas, Serving
 from sightread.pipelines.capacity import Cluster, Pool
@@ -59,14 +58,12 @@ class Deployment:
         return deployment.bind(*arguments, self.device, self.pool.threads, self.batch)
 
 
-def plan_deployments(config: Config, cluster: Cluster, device: str = "") -> list[Deployment]:
+def plan_deployments(config: Config, cluster: Cluster) -> list[Deployment]:
     """Any deployments of encoders, then the detector, then the reader.
 
     On a cluster, each may grow to what a full queue keeps busy, whatever nodes are up now. On a
     single machine, each grows to its part of that machine.
     """
-    if device:  # OLD
-        cluster = cluster.on(device_for(config, device))
     on_gpu, nodes, serving = cluster.on_gpu, cluster.workers, config.serving
     one_machine = len(cluster.present) == 1 and not cluster.grows
     capacity = cluster.gpus if on_gpu else sum(node["CPU"] for node in nodes)

@@ -10,18 +10,9 @@ from pathlib import Path
 
 from sightread.config.schema import Config, PoolSettings
 from sightread.errors import UsageError
-from sightread.pipelines import placement
 from sightread.pipelines.capacity import Cluster, Node, Pool
+from sightread.pipelines.placement import READING, claimable, encoder_pools, encoders_apart
 
-# BEGIN OLD
-from sightread.pipelines.old_pools import READING as READING
-from sightread.pipelines.old_pools import encoder_pools as encoder_pools
-from sightread.pipelines.old_pools import encoders_apart as encoders_apart
-from sightread.pipelines.old_pools import scaled_to as scaled_to
-from sightread.pipelines.old_pools import whole_pool as whole_pool
-from sightread.pipelines.placement import encoders_of as encoders_of
-
-# END OLD
 MEMORY_SHARE = 0.8
 PROCESS_BYTES = 1.3 * 2**30  # besides its pretrained weights
 LARGE_ACTOR_BYTES = 4 * 2**30
@@ -85,11 +76,11 @@ def annotation_pools(
     `workers` fixes the size of the last. `gpus` are the fewest and the most that all may claim.
     """
     fewest, most = gpus or _gpu_range(config, cluster, work, workers)
-    if placement.encoders_apart(config, fewest):
-        pools = placement.encoder_pools(config, fewest, most, reading=PoolSettings(workers=workers))
+    if encoders_apart(config, fewest):
+        pools = encoder_pools(config, fewest, most, reading=PoolSettings(workers=workers))
     else:
         cores = CORES_PER_ACTOR if config.needs_torch else 1
-        pools = [_whole_pool(placement.READING, cluster, work, workers, cores)]
+        pools = [_whole_pool(READING, cluster, work, workers, cores)]
         if gpus and not workers:
             size, largest = (min(int(count / pools[0].gpus), work.batches) for count in gpus)
             pools = [replace(pools[0], size=size, most=largest)]
@@ -107,7 +98,7 @@ def feature_pools(
 ) -> list[Pool]:
     """The pools that run the encoders `names`. On CPUs there is one, of `workers` actors."""
     fewest, most = _gpu_range(config, cluster, work, None)
-    pools = placement.encoder_pools(config, fewest, most, names) if cluster.on_gpu else []
+    pools = encoder_pools(config, fewest, most, names) if cluster.on_gpu else []
     if pools or not names:
         return pools
     return [_whole_pool(", ".join(names), cluster, work, workers, CORES_PER_ACTOR)]
@@ -169,8 +160,8 @@ def _whole_pool(
 
     threads = max(int(min(node.get("CPU", 0) / actors(node) for node in nodes)), 1)
     if cluster.on_gpu:  # Ray Data would let a pool that claims cores grow only within its part
-        return Pool(name, size, 0, placement.claimable(1 / per_gpu), threads, most)
+        return Pool(name, size, 0, claimable(1 / per_gpu), threads, most)
     # To the autoscaler, a node is full only when its cores are claimed. The rest feeds the actors.
     unclaimed = 0.1 if cluster.grows else 1
     cpus = min((node["CPU"] - unclaimed) / actors(node) for node in nodes)
-    return Pool(name, size, placement.claimable(max(cpus, 0)), 0, threads, most)
+    return Pool(name, size, claimable(max(cpus, 0)), 0, threads, most)

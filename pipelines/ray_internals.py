@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from ray._common.utils import get_system_memory
 from ray._private import ray_constants
@@ -16,16 +15,6 @@ def machine_memory() -> int:
 def bind_to_loopback() -> None:
     """Ray reads this setting from the environment only once, when it is imported."""
     ray_constants.ENABLE_RAY_CLUSTER = False
-
-
-def split_blocks(dataset: Any, rows: int, cpus: float) -> Any:
-    """Stream a dataset in blocks of `rows`, from within the `map_batches` tasks that make it.
-
-    Ray fuses the two only if both claim the same `cpus`, and offers no way to lower this one's.
-    """
-    dataset = dataset.repartition(target_num_rows_per_block=rows)
-    dataset._logical_plan.dag.ray_remote_args["num_cpus"] = cpus
-    return dataset
 
 
 @contextmanager

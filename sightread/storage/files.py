@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import uuid
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +16,6 @@ import pyarrow
 from pyarrow import fs
 
 from sightread.errors import SightreadError, UsageError, first_line
-from sightread.storage.file_kinds import announce_others, other_kind
 from sightread.storage.listing import walk
 from sightread.storage.retries import with_retries
 from sightread.storage.s3 import S3Object
@@ -206,11 +204,3 @@ class Folder:
     def files(self) -> list[str]:
         """Names relative to the folder, at any depth, sorted."""
         return sorted(self.walk())
-
-    def photos(self, quietly: bool = False) -> list[str]:
-        kinds = {name: other_kind(name) for name in self.files()}
-        if not quietly:
-            announce_others(self.uri, Counter(filter(None, kinds.values())))
-        if not (photos := [name for name, kind in kinds.items() if not kind]):
-            raise UsageError(f"{self.uri} holds no photos. Check the path.")
-        return photos

@@ -1,4 +1,4 @@
-"""sightread's steps inside a Ray Data pipeline that someone else wrote."""
+"""`SpotText` inside a Ray Data pipeline that someone else wrote."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,6 @@ import ray.data
 
 from sightread import Spotter, SpotText
 from sightread.imaging.loading import load_photo
-from sightread.pipelines.ray_internals import split_blocks
 from sightread.pipelines.session import ray_session
 from tests.support.commands import assert_same
 from tests.support.pictures import sign
@@ -85,14 +84,3 @@ def test_a_column_is_neither_overwritten_nor_guessed(row, message):
     step.column, step.prefix = None, ""
     with pytest.raises(Exception, match=message):
         step({name: [value] for name, value in row.items()})
-
-
-def test_blocks_are_split_within_tasks_that_claim_little():
-    def claim(batch):
-        return {"cpus": [ray.get_runtime_context().get_assigned_resources()["CPU"]] * 6}
-
-    dataset = ray.data.from_items([0]).map_batches(claim, batch_size=1, num_cpus=0.01)
-    blocks = split_blocks(dataset, 2, 0.01).materialize()
-    assert blocks.num_blocks() == 3
-    assert {row["cpus"] for row in blocks.take_all()} == {0.01}
-    assert "MapBatches(claim)->StreamingRepartition" in blocks.stats()
