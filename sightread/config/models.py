@@ -43,7 +43,8 @@ def fetch_encoders(config: Config, only: Container[str] | None = None) -> list[P
 
 
 def fetch_reader(config: Config) -> list[Path]:
-    return config.reader.fetch() if config.reader else []
+    readers = filter(None, (config.reader, *config.script_readers.values()))
+    return list(dict.fromkeys(folder for reader in readers for folder in reader.fetch()))
 
 
 def fetch_models(config: Config) -> list[Path]:
@@ -65,7 +66,11 @@ def identity(config: Config) -> dict[str, Any]:
         "precision": config.precision,
     }
     groups = {"detector": config.detector, "reader": config.reader, "limits": config.limits}
-    groups["reader.second_look"] = getattr(config.reader, "second_look", None)
+    for script, reader in config.script_readers.items():
+        described[f"script_readers.{script}"] = reader.kind
+        groups[f"script_readers.{script}"] = reader
+    for group, settings in list(groups.items()):
+        groups[f"{group}.second_look"] = getattr(settings, "second_look", None)
     for group, settings in groups.items():
         if settings:
             values = settings.model_dump(mode="json", exclude={"kind", "batch_size", "second_look"})
@@ -89,7 +94,7 @@ def is_default(key: str, value: object) -> bool:
     """
     group, _, name = key.rpartition(".")
     if value is None or group not in GROUPS:
-        return True
+        return value is None or not key.startswith("script_readers.")
     fields = (settings.model_fields.get(name) for settings in GROUPS[group])
     return any(
         value == to_jsonable_python(field.get_default(call_default_factory=True))
