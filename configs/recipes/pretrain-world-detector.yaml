@@ -10,7 +10,7 @@ training:
   detector:
     steps: 24000
     batch: 8
-    learning_rate: 6.0e-4
+    learning_rate: 3.0e-4
     validations: 20
     echoes: 1
     reuse: 4

@@ -14,7 +14,7 @@ training:
     steps: 12000
     batch: 96
     micro_batch: 32
-    learning_rate: 1.0e-3
+    learning_rate: 3.0e-4
     validations: 60
     checkpoint_every: 50
     keep: last

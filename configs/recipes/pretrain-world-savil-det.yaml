@@ -8,5 +8,5 @@ training:
   scripts: Latin=3, Cyrillic, Greek, Arabic, Bangla, Chinese=2, Hebrew, Hindi, Japanese, Korean, Thai
   detector:
     steps: 26000
-    learning_rate: 1.0e-3
+    learning_rate: 6.0e-4
     validations: 20

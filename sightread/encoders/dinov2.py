@@ -23,7 +23,11 @@ class Dinov2(Encoder):
     def load(self, folder: Path) -> None:
         transformers_logging.disable_progress_bar()
         self.network = AutoModel.from_pretrained(
-            folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
+            folder,
+            dtype=torch.float32,
+            use_safetensors=True,
+            use_kernels=False,
+            trust_remote_code=False,
         )
 
     def encode(self, normalised: Tensor) -> list[Tensor]:

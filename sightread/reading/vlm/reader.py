@@ -34,7 +34,12 @@ def load_vlm(name: str, device: torch.device, batched: bool = True) -> tuple[Any
     try:
         processor = AutoProcessor.from_pretrained(folder, trust_remote_code=False)
         model = AutoModelForImageTextToText.from_pretrained(
-            folder, dtype=dtype, device_map=device, use_safetensors=True, trust_remote_code=False
+            folder,
+            dtype=dtype,
+            device_map=device,
+            use_safetensors=True,
+            trust_remote_code=False,
+            use_kernels=False,
         )
     except (OSError, ValueError) as error:
         raise SightreadError(
