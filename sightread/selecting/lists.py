@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sightread.errors import UsageError
-from sightread.jobs.lists import names_in
+from sightread.jobs.lists import read_list
 from sightread.jobs.originals import source_of
 from sightread.results.plan import LEDGER, read_plan
 from sightread.results.reading import read_tables
@@ -39,12 +39,7 @@ def as_line(name: str) -> str:
 
 def images_listed(list_file: str | Path, results: str | Path) -> set[str]:
     """The `image` of each record that a list names, by that or by its full path."""
-    place, locate = Folder.at(list_file), locator(results)
-    if not place.is_file():
-        raise UsageError(f"{list_file} is not a file. Name a list with one photo a line.")
-    listed = dict.fromkeys(
-        names_in((place.parent / place.path.rpartition("/")[2]).open(), place.uri)
-    )
+    listed, locate = dict.fromkeys(read_list(str(list_file))), locator(results)
     found = {
         name: image
         for table in read_tables(results)

@@ -139,6 +139,15 @@ def test_scripts_are_scored_with_their_confusion_and_their_character_errors(writ
     assert "true script by predicted" in run("truth", "found.jsonl")
 
 
+def test_labels_and_scores_take_scripts_beyond_mlts(write):
+    texts = {"Cyrillic": "Выход", "Greek": "Έξοδος", "Hebrew": "יציאה", "Thai": "ทางออก"}
+    write("truth/gt_a.txt", labels(*map(",".join, texts.items())))
+    words = [found(texts[script], place(i), script=script) for i, script in enumerate(texts)]
+    write("found.jsonl", record("a.jpg", *words))
+    figures = scores("truth", "found.jsonl")
+    assert counts(figures["script"]) == counts(figures["end_to_end"]) == (4, 4, 4)
+
+
 def test_a_text_tells_its_script_where_the_label_does_not():
     texts = ["Café", "24", "東京", "東京タワー", "3층", "खुला", "Выход", "A店", "&"]
     scripts = "Latin Latin Chinese Japanese Korean Hindi Cyrillic Mixed Symbols"

@@ -175,7 +175,8 @@ def test_the_slider_agrees_with_the_labels_and_unread_words_stay(page, service):
     expect(page.locator(".word").first).to_have_attribute("data-confidence", "0.89")
     page.get_by_role("slider", name="Confidence at least").fill("0.9")
     expect(page.locator(".word")).to_have_text([MARKUP, "(unread)", *["(unread, Arabic)"] * 2])
-    expect(status(page)).to_have_text("1 of 2 words. 3 unread: 2 Arabic, 1 of unknown script.")
+    expect(status(page)).to_contain_text("1 of 2 words. 3 unread: 2 Arabic, 1 of unknown script.")
+    expect(status(page)).to_contain_text("multilingual")
     assert page.locator("img").count() == 0
     page.get_by_text("Copy as text").click()
     expect(status(page)).to_have_text("Copied 1 word, without 3 unread.")
@@ -185,7 +186,7 @@ def test_the_slider_agrees_with_the_labels_and_unread_words_stay(page, service):
 
 
 def test_a_pasted_photos_words_are_copied_and_downloaded(page):
-    only_in_chromium(page, "Firefox gives a script neither the clipboard nor a paste event")
+    only_in_chromium(page, "it reads the clipboard through Chromium's permissions")
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     paste = DROP.replace(
         'DragEvent("drop", {dataTransfer', 'ClipboardEvent("paste", {clipboardData'

@@ -18,6 +18,8 @@ function groupedBy(key, words) {
 
 export const linesOf = (words) => groupedBy("line", words);
 
+const needsAnotherReader = ({ text, script }) => !text && script && !["Latin", "Cyrillic", "Greek", "Symbols"].includes(script);
+
 export function summary(all, shown) {
   if (!all.length) return "No text found.";
   const [read, readShown] = [all, shown].map((words) => words.filter((word) => word.text).length);
@@ -27,5 +29,6 @@ export function summary(all, shown) {
   return [
     `${readShown < read ? `${readShown} of ` : ""}${counted(read, "word")}.`,
     ...(scripts.length ? [`${all.length - read} unread: ${scripts.join(", ")}.`] : []),
+    ...(all.some(needsAnotherReader) ? ["The preset multilingual reads more scripts."] : []),
   ].join(" ");
 }
