@@ -58,7 +58,8 @@ def page(tab, service):
     for event, listener in listeners.items():
         tab.remove_listener(event, listener)
     tab.unroute_all()
-    assert not errors
+    # Playwright adds a style for a screenshot, which Firefox reports as blocked.
+    assert [error for error in errors if "blocked an inline style" not in str(error)] == []
 
 
 def only_in_chromium(page, why):
@@ -124,7 +125,7 @@ def test_every_dropped_photo_can_be_seen_as_the_service_read_it(page):
         page.get_by_label("Photo", exact=True).select_option(label=f"{number} of 5: {name}")
         expect(page.locator("#name")).to_have_text(name)
         page.get_by_label("Outlines").uncheck()
-        shot = page.screenshot(clip=page.locator("#photo").bounding_box(), caret="initial")
+        shot = page.screenshot(clip=page.locator("#photo").bounding_box())
         seen = resized(np.asarray(Image.open(BytesIO(shot)).convert("RGB")), plain.size)
         assert np.abs(seen.astype(int) - load_photo(content)).mean() < 5, name
 
