@@ -60,12 +60,12 @@ def _digest(path: Path) -> str:
 
 def identity(config: Config) -> dict[str, Any]:
     """Everything that decides a result, by dotted key. Trained weights count by their content."""
-    described = {
+    described: dict[str, Any] = {
         "reader": config.reader and config.reader.kind,
         "min_confidence": config.min_confidence,
         "precision": config.precision,
     }
-    groups = {"detector": config.detector, "reader": config.reader, "limits": config.limits}
+    groups: dict[str, Any] = {key: getattr(config, key) for key in ("detector", "reader", "limits")}
     for script, reader in config.script_readers.items():
         described[f"script_readers.{script}"] = reader.kind
         groups[f"script_readers.{script}"] = reader
@@ -90,10 +90,10 @@ def identity(config: Config) -> dict[str, Any]:
 def is_default(key: str, value: object) -> bool:
     """Whether a key of an `identity` has the value that an identity without that key means.
 
-    A key of any other group, such as `training`, always counts as having it.
+    A key that is no part of an identity, such as a schedule's, always counts as having it.
     """
     group, _, name = key.rpartition(".")
-    if value is None or group not in GROUPS:
+    if value is None or group not in GROUPS or not (group or name in Config.model_fields):
         return value is None or not key.startswith("script_readers.")
     fields = (settings.model_fields.get(name) for settings in GROUPS[group])
     return any(

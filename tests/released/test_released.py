@@ -9,12 +9,11 @@ import pyarrow as pa
 
 from sightread import Spotter
 from sightread.config.loading import load_config
-from sightread.config.models import identity
+from sightread.config.models import identity, is_default
 from sightread.datasets.scenes import Label
 from sightread.models.weight_files import locate
 from sightread.results.reading import read_results
 from sightread.storage import manifests
-from sightread.storage.files import Folder
 from sightread.training.features.columns import view_from, views_table
 from sightread.training.views import View
 from tests.support.pictures import box, sign
@@ -29,11 +28,12 @@ def test_a_trained_folder_reads(tmp_path):
     assert Spotter.load(tmp_path).spot(sign("EXIT")).text == "EXIT"
 
 
-def test_a_job_resumes_although_settings_were_added(tmp_path):
-    with manifests.claim(
-        Folder.at(tmp_path), "results", json.loads((RELEASED / "identity-1.json").read_text())
-    ):
-        assert manifests.check(Folder.at(tmp_path), "results", identity(load_config()))
+def test_settings_that_were_added_or_dropped_since_are_no_difference():
+    stored = json.loads((RELEASED / "identity-1.json").read_text())
+    now = identity(load_config())
+    now = {key: stored.get(key, value) for key, value in now.items()}  # presets may be retuned
+    assert not manifests.differences(stored | {"detector.decoder": None}, now, is_default)
+    assert manifests.differences(stored, now | {"reader.join_words": False}, is_default)
 
 
 def test_results_read():
