@@ -1,0 +1,1 @@
+"""Cover the text in photos."""
