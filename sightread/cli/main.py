@@ -13,6 +13,7 @@ from sightread.cli.evaluate import evaluate
 from sightread.cli.explain import explain
 from sightread.cli.export import export
 from sightread.cli.features import features
+from sightread.cli.redact import redact
 from sightread.cli.select import select
 from sightread.cli.serve import serve
 from sightread.cli.spot import spot
@@ -31,6 +32,7 @@ app = typer.Typer(
 for command in (
     spot,
     annotate,
+    redact,
     select,
     export,
     serve,
