@@ -1,33 +1,40 @@
-"""Annotate many small photos, one in a hundred broken, and check that each is there once.
+"""Annotate many tiny photos, one in a hundred broken, and check that each is there once.
 
-It times a job of a tenth of the photos and one of all, with the driver's peak memory. Then it runs
-the large job again, killing the driver three times, and last resumes the finished job.
+The photos are the rows of one Parquet row group, or loose files. The spotter is `fast` without its
+reader. Each job reports the driver's CPU time and peak memory, and the difference between two
+sizes gives what a photo costs the driver. `--kills` ends the driver that often on the way.
 
-usage: python benchmarks/large_job.py WORK_FOLDER CONFIG [PHOTOS]
+usage: python benchmarks/large_job.py WORK_FOLDER PHOTOS [PHOTOS ...] [--files] [--kills N]
 """
 
+import argparse
 import io
 import json
 import subprocess
 import sys
 import time
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 import psutil
+import pyarrow as pa
 from PIL import Image
-from pyarrow import parquet
+from pyarrow import compute, parquet
 
-POOL = ("--workers", "2", "--batch-size", "32")
+CHEAPEST = ("--config", "fast", "--set", "reader=null", "--set", "detector.max_zoom=1")
 
 
-def write_photos(folder: Path, count: int) -> set[str]:
-    file, names = io.BytesIO(), [f"{number // 5000}/{number}.jpg" for number in range(count)]
-    Image.new("RGB", (32, 32), "grey").save(file, "JPEG")
-    for number, name in enumerate(names):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(file.getvalue()[: None if number % 100 else 100])
-    return set(names)
+def write_source(folder: Path, count: int, as_files: bool) -> Path:
+    file = io.BytesIO()
+    Image.new("L", (32, 32), "grey").save(file, "JPEG")
+    photos = [file.getvalue()[:100], *[file.getvalue()] * 99] * (count // 100)
+    folder.mkdir(parents=True)
+    if not as_files:
+        parquet.write_table(pa.table({"jpg": photos}), folder / "0.parquet", row_group_size=count)
+    for number, photo in enumerate(photos if as_files else ()):
+        (folder / f"{number}.jpg").write_bytes(photo)
+    return folder
 
 
 def done(out: Path) -> int:
@@ -36,39 +43,48 @@ def done(out: Path) -> int:
     return 0
 
 
-def run(source: Path, out: Path, config: str, kill_at: int | None = None) -> str:
-    command = [sys.executable, "-m", "sightread", "annotate", source, out, "--config", config]
-    began, peak = time.perf_counter(), 0
-    driver = psutil.Popen([*command, *POOL], stderr=subprocess.DEVNULL)
+def run(source: Path, out: Path, kill_at: int | None = None) -> tuple[float, str]:
+    """The driver's CPU seconds, and a line about the run."""
+    command = [sys.executable, "-m", "sightread", "annotate", source, out, *CHEAPEST]
+    began, peak, seconds = time.perf_counter(), 0, 0.0
+    driver = psutil.Popen(command, stderr=subprocess.DEVNULL)
     while driver.poll() is None:
         with suppress(psutil.Error):
             peak = max(peak, driver.memory_info().rss)
+            seconds = max(seconds, sum(driver.cpu_times()[:2]))
         if kill_at and done(out) >= kill_at:
             driver.kill()
-        time.sleep(0.1)
+        time.sleep(0.2)
     assert driver.returncode == (-9 if kill_at else 0)
-    return f"{time.perf_counter() - began:.1f} s, driver {peak / 2**20:.0f} MiB"
+    wall = time.perf_counter() - began
+    return seconds, f"{wall:.0f} s; driver {seconds:.1f} CPU seconds, {peak / 2**20:.0f} MiB"
 
 
-def checked(out: Path, names: set[str]) -> str:
-    rows = parquet.read_table(out)
-    assert sorted(rows["image"].to_pylist()) == sorted(names)
-    assert len(rows) - rows["error"].null_count == len(names) // 100
+def checked(out: Path, count: int) -> str:
+    rows = parquet.read_table(out, columns=["image", "error"])
+    assert len(rows) == compute.count_distinct(rows["image"]).as_py() == count
+    assert len(rows) - rows["error"].null_count == count // 100
     return f"each once, in {len(list(out.glob('*.parquet')))} parts"
 
 
 def main() -> None:
-    work, config = Path(sys.argv[1]), sys.argv[2]
-    most = int(sys.argv[3]) if len(sys.argv) > 3 else 100_000
-    for count in (most // 10, most):
-        source, out = work / f"photos-{count}", work / f"results-{count}"
-        names = write_photos(source, count)
-        print(f"{count} photos: {run(source, out, config)}; {checked(out, names)}", flush=True)
-    out = work / "killed"
-    for quarter in (1, 2, 3):
-        run(source, out, config, kill_at=quarter * most // 4)
-    print(f"after three kills, the rest: {run(source, out, config)}; {checked(out, names)}")
-    print(f"resuming the finished job: {run(source, out, config)}")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("counts", type=int, nargs="+")
+    parser.add_argument("--files", action="store_true")
+    parser.add_argument("--kills", type=int, default=0)
+    given, costs = parser.parse_args(), []
+    for count in given.counts:
+        source = write_source(given.work / f"photos-{count}", count, given.files)
+        out = given.work / f"results-{count}"
+        for kill in range(1, given.kills + 1):
+            run(source, out, kill_at=kill * count // (given.kills + 1))
+        seconds, line = run(source, out)
+        print(f"{count} photos: {line}; {checked(out, count)}", flush=True)
+        print(f"  run again: {run(source, out)[1]}", flush=True)
+        costs.append((count, seconds))
+    for (few, less), (many, more) in pairwise(costs if not given.kills else ()):
+        print(f"a further photo costs the driver {1e6 * (more - less) / (many - few):.0f} µs")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """The share of labelled words that `sightread redact` covers, and of the pixels that it changes.
 
 A word counts as covered when nine tenths of its polygon are. Illegible ones do not count. With
---patterns, each word is in turn the pattern, and the share that a pattern leaves is given too.
+--patterns, each word is in turn the pattern, and it also gives the share of words that
+another pattern leaves at least half uncovered.
 
 usage: python benchmarks/redaction.py {labels,indic,td500} DATA [--photos N] [--patterns]
 """
@@ -43,10 +44,7 @@ def indic(data: Path) -> Loaders:
 
     def labels(name: str) -> list[Label]:
         words = found[name]["annotations"].values()
-        return [
-            Label(np.array(word["coordinates"]), None if word["text"] == "UNK" else word["text"])
-            for word in words
-        ]
+        return [Label(np.array(word["coordinates"]), word["text"]) for word in words]
 
     paths = (path for path in (data / "Original_photos").iterdir() if path.name in found)
     return {path.name: partial(scene, path, labels(path.name)) for path in paths}
@@ -105,7 +103,7 @@ def main() -> None:
         always = mask(NOTHING) if given.patterns else mask()
         pixels.append(cv2.countNonZero(always) / always.size)
         for word in (label for label in photo.labels if label.is_word):
-            spared.append((share := share_under(always, word)) < 0.1)
+            spared.append((share := share_under(always, word)) < 0.5)
             if given.patterns and share < 0.9:
                 share = share_under(mask(re.compile(re.escape(word.text), re.IGNORECASE)), word)
             covered.append(share >= 0.9)

@@ -1,6 +1,7 @@
 """Read a unit of work into rows of photos. The same unit always gives the same rows."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
 import pyarrow as pa
@@ -51,16 +52,28 @@ def read_unit(unit: Unit, source: Source, round: Round, limits: Limits) -> Itera
 
 
 def bytes_per_row(units: Sequence[Unit], source: Source, round: Round, limits: Limits) -> float:
-    """The mean of the first rows that these units give, without those that have an error."""
+    """The mean of the first rows in these units' files, whether they are still to do or not."""
     rows = size = 0
-    for unit in units[:UNITS_IN_A_SAMPLE]:
-        sample = unit.model_copy(update={"limit": ROWS_AT_ONCE})
-        for table in read_unit(sample, source, round, limits):
-            pending, _ = pending_and_settled(table)
-            rows, size = rows + len(pending), size + pending.nbytes
+    for shard in (unit.requests[0].shard for unit in units[:UNITS_IN_A_SAMPLE]):
+        if shard.kind == "parquet":
+            sample = _first_rows(source, shard)
+        else:
+            names = round.store.names(shard)[:ROWS_AT_ONCE] if shard.kind == "files" else []
+            work = [(shard, Assignment(dict.fromkeys(names), settled={}))]
+            sample = next(read_shards(source, work, limits), rows_of([]))
+        pending, _ = pending_and_settled(sample)
+        rows, size = rows + len(pending), size + pending.nbytes
         if rows >= ROWS_AT_ONCE:
             break
     return size / rows if rows else USUAL_PHOTO_BYTES
+
+
+def _first_rows(source: Source, shard: Shard) -> pa.Table:
+    with suppress(UsageError), PhotoTable.open(source, shard.file or "") as table:
+        columns = [table.image, *table.keep]
+        for _, ids, batch in table.batches(range(table.groups), columns, ROWS_AT_ONCE):
+            return table.rows(ids, batch)
+    return rows_of([])
 
 
 def _fixed_assignment(round: Round, request: Request) -> Assignment:

@@ -18,7 +18,7 @@ from sightread.records import Instance, Result
 THRESHOLDS = {"min_score": 0.0, "seed_threshold": 0.2, "kernel_threshold": 0.2, "min_area": 4.0}
 PADDING = 0.4  # of the text's height, on every side
 LEAST_PADDING = 3  # pixels
-SURE = 0.9  # a reading with less confidence may be wrong, so no pattern clears it
+SURE = 0.7  # a reading with less confidence may be wrong, so no pattern clears it
 
 
 def for_redacting(config: Config, reads: bool, given: Container[str] = ()) -> Config:
