@@ -23,6 +23,7 @@ reader:
   model: Qwen/Qwen3-VL-8B-Instruct
   batch_size: 64
 min_confidence: 0.3
+min_unread_score: 0
 training:
   detector: {loss: paper, fit_min_score: false}
   joint: {loss: paper, fit_min_score: false}

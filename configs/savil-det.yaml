@@ -12,12 +12,15 @@ detector:
     - Detect Any text in the image.
     - Where is text located in the scene?
     - Detect Any text in the scene.
-  kernels: 1
+  pyramid: concatenate
+  free_prompts: false
+  kernels: 2
   size: 512
 reader:
   kind: compact
   weights: reader-latin
 min_confidence: 0.3
+min_unread_score: 0
 training:
   detector:
     epochs: 110

@@ -32,6 +32,8 @@ class Config(Settings):
     reader: AnyReader | None
     script_readers: dict[Script, ScriptReader] = Field(default_factory=dict)  # in place of `reader`
     min_confidence: float = Field(ge=0, le=1)
+    # The detection score from which text that is read too doubtfully stays, unread. Null for none.
+    min_unread_score: float | None = Field(None, ge=0, le=1)
     precision: Precision = "auto"  # auto is 16 bits for the detector, where the hardware has them
     compile: bool = False  # the VLM and encoders that have a size, with torch.compile
     limits: Limits = Limits()

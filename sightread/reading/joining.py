@@ -60,10 +60,11 @@ def join_words(
     readings: Sequence[Reading],
     read: Callable[[Sequence[Region]], list[Reading]],
     hopeless: float = 0,
-) -> list[Reading]:
+) -> list[list[Reading]]:
     """Read suspect neighbours as one region, unless both are less sure than `hopeless`.
 
-    Where that is a better word, it replaces the first half's reading, and the second's is emptied.
+    Returns each region's words. Where the whole is the better word, the first half has it, and the
+    second has none.
     """
     pairs = [
         (a, b)
@@ -74,8 +75,8 @@ def join_words(
     wholes = read(
         [Region(regions[a].photo, one) for (a, _), one in zip(pairs, ribbons, strict=True)]
     )
-    mended = list(readings)
+    mended = [[reading] for reading in readings]
     for (a, b), whole in zip(pairs, wholes, strict=True):
-        if mended[a] is readings[a] and _one_word(readings[a], readings[b], whole):
-            mended[a], mended[b] = whole, Reading("", 0, readings[b].polygon)
+        if mended[a] and _one_word(readings[a], readings[b], whole):
+            mended[a], mended[b] = [whole], []
     return mended

@@ -42,6 +42,16 @@ def in_single_words(words: Sequence[Word]) -> list[Word]:
     ]
 
 
+def doubts_as_unread(words: Sequence[Word], min_confidence: float, min_score: float) -> list[Word]:
+    """Where the detector is sure and the reader is not, the text is dropped and the word stays."""
+    return [
+        Word(Reading("", KEPT, reading.polygon), detection)
+        if round(reading.confidence, 4) < min_confidence and detection.score >= min_score
+        else Word(reading, detection)
+        for reading, detection in words
+    ]
+
+
 def in_reading_order(words: Sequence[Word]) -> list[list[Word]]:
     """Group words into lines. A line that is mostly Arabic or Hebrew runs from the right."""
     lines = []

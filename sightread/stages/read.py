@@ -10,7 +10,13 @@ from sightread.reading.base import Reader, ReaderSettings, Reading, Region
 from sightread.reading.joining import join_words
 from sightread.reading.lines import read_lines
 from sightread.records import Result
-from sightread.stages.assembly import Word, in_reading_order, in_single_words, instances
+from sightread.stages.assembly import (
+    Word,
+    doubts_as_unread,
+    in_reading_order,
+    in_single_words,
+    instances,
+)
 from sightread.stages.base import SAMPLE_WORD, Stage
 from sightread.stages.routing import read_by_script
 from sightread.stages.scripts import in_alphabets, without_marks
@@ -24,6 +30,7 @@ class ReadStage(Stage[list[Detection], Result]):
     ) -> None:
         self.reader, self.by_script = reader, by_script or {}
         self.min_confidence, self.glyphs = config.min_confidence, bool(reader and reader.glyphs)
+        self.min_unread_score = config.min_unread_score
         self.in_words = config.detector.granularity == "word"
         self.joins_from = config.reader.joins_from if config.reader else None
 
@@ -50,8 +57,12 @@ class ReadStage(Stage[list[Detection], Result]):
         if self.by_script:
             words = read_by_script(photo, words, self.by_script, self.min_confidence)
             words = in_single_words(words) if self.in_words else words
-        height, width = photo.shape[:2]
-        kept = instances(in_reading_order(words), (width, height), self.min_confidence)
+        if self.min_unread_score is not None:
+            words = doubts_as_unread(words, self.min_confidence, self.min_unread_score)
+        lines, (height, width) = in_reading_order(words), photo.shape[:2]
+        if not self.in_words:  # the detector has said where each line ends
+            lines = [[word] for line in lines for word in line]
+        kept = instances(lines, (width, height), self.min_confidence)
         return Result(image="", width=width, height=height, instances=kept)
 
     def _read(
@@ -86,9 +97,10 @@ class ReadStage(Stage[list[Detection], Result]):
         read = read_lines(regions, reader) if reader.lines and self.in_words else {}
         left = {at: region for at, region in enumerate(regions) if at not in read}
         singly = reader.read(alone := list(left.values()))
+        words = [[reading] for reading in singly]
         if self.joins_from is not None:
-            singly = join_words(alone, singly, reader.read_as_given, self.joins_from)
-        read |= {at: [reading] for at, reading in zip(left, singly, strict=True)}
+            words = join_words(alone, singly, reader.read_as_given, self.joins_from)
+        read |= dict(zip(left, words, strict=True))
         return [read[at] for at in range(len(regions))]
 
     def _run_sample(self, photo: Pixels) -> None:

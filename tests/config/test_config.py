@@ -15,8 +15,9 @@ def with_set(*assignments, name="default"):
 
 @pytest.mark.parametrize("name", preset_names() + recipe_names())
 def test_every_preset_is_valid(name):
-    assert load_config(name).detector.kernels == (
-        1 if load_config(name).detector.train_encoders else 6
+    detector = load_config(name).detector
+    assert detector.kernels == (
+        6 if not detector.train_encoders else 1 if "one-kernel" in name else 2
     )
 
 

@@ -1,6 +1,7 @@
 """SAViL-Det's parts and its training, on a tiny CLIP."""
 
 import json
+import re
 
 import numpy as np
 import open_clip
@@ -66,8 +67,8 @@ def test_prompts_are_encoded_once_and_change_the_output(clip, monkeypatch):
     monkeypatch.setattr(savil, "encode_prompts", None)
     photos = torch.rand(1, 3, 128, 128)
     first, second = (head.eval()([photos]) for head in heads)
-    assert first.shape == (1, 1 + 1 + len(MLT_SCRIPTS), 64, 64)
-    assert not torch.allclose(first[:, :2], second[:, :2])
+    assert first.shape == (1, 2 + 1 + len(MLT_SCRIPTS), 64, 64)
+    assert not torch.allclose(first[:, :3], second[:, :3])
 
 
 def test_the_pyramids_weights_sum_to_one_and_differ_from_pixel_to_pixel(clip):
@@ -77,6 +78,15 @@ def test_the_pyramids_weights_sum_to_one_and_differ_from_pixel_to_pixel(clip):
     weights = afpn.weights(afpn.aligned(afpn.steps(maps)))
     torch.testing.assert_close(weights.sum(1), torch.ones(2, 8, 6))
     assert (weights.std((2, 3)) > 0).all()
+
+
+def test_the_papers_recipe_fuses_at_stride_4_and_always_trains_on_its_three_prompts(clip):
+    head = load_head(small("savil-det", clip).detector).train()
+    steps = head.head.afpn.steps(head.encoders[0](torch.rand(1, 3, 128, 96)))
+    assert [step.shape[2:] for step in steps] == [(32, 24)] * 4
+    assert all(head.head._choose()[0].tolist() == [0, 1, 2] for _ in range(20))
+    prompts = load_config("savil-det").detector.prompts
+    torch.testing.assert_close(head.head.asked[:3], encode_prompts(str(clip), prompts).sentences)
 
 
 def test_the_decoder_treats_each_window_as_a_photo_of_its_own():
@@ -113,12 +123,14 @@ def test_the_papers_recipe_trains_the_image_tower_and_stores_no_text_tower(clip,
     everything = {"detector": {"seed_threshold": 1e-9, "kernel_threshold": 1e-9, "min_score": 0}}
     spotter = Spotter.load(tmp_path, overrides=everything, device="cpu")
     maps = spotter.detect.detector.network.predict([np.array(sign("OPEN", (128, 128)))])
-    assert maps.shape == (1, 2 + len(MLT_SCRIPTS), 64, 64)
+    assert maps.shape == (1, 3 + len(MLT_SCRIPTS), 64, 64)
     with pytest.raises(UsageError, match="no frozen encoders"):
         check_frozen(spotter.config)
 
 
-@pytest.mark.parametrize("name", [name for name in recipe_names() if name.startswith("savil")])
+@pytest.mark.parametrize(
+    "name", [name for name in recipe_names() if re.search("savil.*(layers|text)", name)]
+)
 def test_each_ablation_builds_what_it_names_and_every_weight_learns(name, clip, dataset):
     task = plan_training("detector", str(dataset), small(name, clip)).task(ALONE)
     layers = task.head.head.decoder.layers

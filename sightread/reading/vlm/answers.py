@@ -8,12 +8,17 @@ LEAD_IN = re.compile(
     r"\b(?:is|are|says?|reads?|shows?)|It (?:says|reads)|Answer:|Text:):? +"
 )
 CHATTER = re.compile(
-    r"\b(?:[Tt]he|[Tt]his|[Aa]n?|[Nn]o|any) (?:\w+ )?(?:image|picture|photo|text)\b"
+    r"\b(?:[Tt]he|[Tt]his) (?:[a-z]+ )?(?:image|picture|photo|text) "
+    r"(?:is|does|has|shows|contains|appears|seems|depicts|in)\b"
+    r"|\b(?:in|of|from|on) (?:the|this) (?:[a-z]+ )?(?:image|picture|photo)\b"
+    r"|^(?:There is |There's )?[Nn]o (?:\w+ )?text(?: (?:is )?(?:visible|found|present|here))?$"
+    r"|^(?:(?:It|This) is |It's )?[Aa]n? (?:[a-z]+ ){0,3}(?:image|picture|photo) of\b"
     r"|\b(?:I (?:can|cannot|can't|am|do|don't)|I'm)\b.*\b(?:read|see|sorry|unable|able|sure)\b"
     r"|^(?:[Uu]nreadable|[Ii]llegible|[Uu]nanswerable|[Bb]lurry)\.?$"
 )
 QUOTATION = re.compile(r"""["“'`*]+(.+?)[.,]?["”'`*]+\.?""")
-LOOP = re.compile(r"(\D{2,}?)\1{3,}|(\D)\2{7,}")
+# Signs do say "hahahaha" and "Nooooooo". A model that loops goes on for longer.
+LOOP = re.compile(r"(\D{2,}?)\1{5,}|(\D)\2{11,}")
 MOST_WORDS = {"word": 3, "line": 30}
 CHARACTERS_PER_HEIGHT = 5  # narrower than any legible font
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sightread.detection.networks.fusion.network import RARE, SUBPIXELS, Merge
-from sightread.detection.networks.savil.afpn import Afpn
+from sightread.detection.networks.savil.afpn import PYRAMIDS
 from sightread.detection.networks.savil.decoder import CrossModalDecoder
 from sightread.detection.networks.savil.prompts import (
     ANY_TEXT,
@@ -73,7 +73,8 @@ class Savil(nn.Module):
 
     tokens: Tensor
     present: Tensor
-    sentences: Tensor
+    asked: Tensor  # the sentence features that the kernels are projected from
+    sentences: Tensor  # and those that select text and name scripts
 
     def __init__(self, levels: Sequence[Level], settings: SavilSettings) -> None:
         super().__init__()
@@ -81,7 +82,7 @@ class Savil(nn.Module):
         self.settings, self.clip = settings, str(clip.model)
         self.encoded = self.all_wordings = False
         token_width, sentence_width = text_widths(self.clip)
-        self.afpn = Afpn(levels, settings.widths)
+        self.afpn = PYRAMIDS[settings.pyramid](levels, settings.widths)
         self.decoder = CrossModalDecoder(settings.widths[-1], token_width, settings.decoder)
         self.projectors = Projectors(settings, sentence_width)
 
@@ -97,9 +98,11 @@ class Savil(nn.Module):
         ]
         self.counts = len(own), len(general), len(named) // len(scripts)
         tokens, present, sentences = encode_prompts(self.clip, [*own, *general, *named])
-        sentences = (sentences - sentences[len(own)]) * CONTRAST
+        contrasts = (sentences - sentences[len(own)]) * CONTRAST
+        asked = contrasts if self.settings.free_prompts else sentences
         device = next(self.parameters(), tokens).device
-        for name, value in (("tokens", tokens), ("present", present), ("sentences", sentences)):
+        buffers = {"tokens": tokens, "present": present, "asked": asked, "sentences": contrasts}
+        for name, value in buffers.items():
             self.register_buffer(name, value.to(device), persistent=False)
 
     def train(self, mode: bool = True) -> Self:
@@ -119,6 +122,7 @@ class Savil(nn.Module):
         heard = torch.where(torch.rand(()) < 0.5, torch.arange(DRAWN) % own, others)
         heard = torch.where(torch.rand(()) < 0.2, others[0], heard)
         reworded = torch.randint(wordings, (scripts,)) * (torch.rand(scripts) < 0.7)
+        heard = heard if self.settings.free_prompts else torch.arange(own)
         return heard, own + torch.randint(general, (1,)), named + reworded
 
     def forward(self, maps: Sequence[Tensor]) -> Tensor:
@@ -129,7 +133,7 @@ class Savil(nn.Module):
         kernels, matches = self.projectors(
             decoded,
             finer,
-            self.sentences[heard].mean(0),
+            self.asked[heard].mean(0),
             self.sentences[torch.cat([selecting, named])],
         )
         selected, scripts = matches.split([len(selecting), len(named)], 1)

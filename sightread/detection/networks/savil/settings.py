@@ -35,6 +35,10 @@ class SavilSettings(HeadSettings):
     decoder: DecoderSettings
     prompts: tuple[Prompt, ...] = Field(min_length=1, max_length=MOST_PROMPTS)
     script_names: tuple[Script, ...] = Field(MLT_SCRIPTS, min_length=1)  # that it chooses among
+    # The paper's pyramid upsamples and concatenates. Downsampling and adding costs far less.
+    pyramid: Literal["add", "concatenate"] = "add"
+    # Training also draws other wordings, and kernels see how a prompt differs from a plain one.
+    free_prompts: bool = True
 
     @field_validator("prompts", mode="before")
     @classmethod
@@ -46,6 +50,8 @@ class SavilSettings(HeadSettings):
         clip, *others = self.encoders.values()
         if others or clip.kind != "open_clip" or set(clip.stages) != {1, 2, 3, 4} or clip.size:
             raise ValueError("savil needs one open_clip ResNet with stages 1 to 4 and no size")
+        if self.pyramid == "concatenate" and self.decoder.detail:
+            raise ValueError("the pyramid that concatenates has no maps for decoder.detail")
         if len(self.widths) != 3:
             raise ValueError("savil needs three widths")
         if self.widths[-1] % self.decoder.heads:
