@@ -18,6 +18,7 @@ from sightread.results.tables import to_table
 from sightread.storage.files import Folder
 
 if TYPE_CHECKING:
+    from sightread.detection.detector import Detector
     from sightread.spotter import Spotter
 
 # Writes a file from a photo's bytes and its record, and returns the record that is to be stored.
@@ -56,13 +57,18 @@ class Spotting:
     device: str
     threads: int
     encoded: bool
+    detector: "type[Detector] | None" = None  # in place of the usual class
 
     @cached_property
     def spotter(self) -> "Spotter":
         from sightread.spotter import Spotter
 
         use_threads(self.threads, self.config.needs_torch)
-        return Spotter.load(self.config, device=self.device, with_encoders=not self.encoded)
+        spotter = Spotter.load(self.config, device=self.device, with_encoders=not self.encoded)
+        if self.detector:
+            network = spotter.detect.detector.network
+            spotter.detect.detector = self.detector(network, self.config.detector)
+        return spotter
 
     def warm_up(self) -> None:
         self.spotter.warm_up()

@@ -19,13 +19,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from sightread import Spotter
+from sightread.actors.spotting import Spotting
 from sightread.config.loading import load_config, parse_overrides
 from sightread.datasets.labelled import open_dataset
 from sightread.datasets.names import photo_key
 from sightread.datasets.scenes import Label, Scene
 from sightread.imaging.loading import load_photo
 from sightread.redacting.covering import Cover, for_redacting
+from sightread.redacting.scales import UnmergedDetector
 
 Loaders = dict[str, Callable[[], Scene]]
 NOTHING = re.compile("(?!)")
@@ -86,7 +87,8 @@ def main() -> None:
     given = parser.parse_args()
     overrides = parse_overrides(given.set)
     config = for_redacting(load_config(given.config, overrides), given.patterns, overrides)
-    spotter = Spotter.load(config)
+    detector = None if given.patterns else UnmergedDetector
+    spotter = Spotting(config, None, "cpu", 1, encoded=False, detector=detector).spotter
     loaders = {"labels": labelled, "indic": indic, "td500": td500}[given.kind](given.data)
     names = sorted(loaders)
     if given.held_out:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, takewhile
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import ray.data
@@ -26,6 +26,9 @@ from sightread.pipelines.placement import encoders_of
 from sightread.pipelines.pools import Workload, annotation_pools
 from sightread.pipelines.ray_data import quiet_context, tables_of, through_pool
 from sightread.storage.files import Folder
+
+if TYPE_CHECKING:
+    from sightread.detection.detector import Detector
 
 PHOTOS_PER_BATCH = 4
 PHOTOS_PER_GPU_BATCH = 32
@@ -54,6 +57,7 @@ class Job:
     prune: bool = False
     consent: Consent = field(default_factory=Consent)
     # What makes it another job than annotating:
+    detector: "type[Detector] | None" = None
     kind: str = "results"
     action: str = "Annotating"
     options: Mapping[str, object] = field(default_factory=dict)  # that a later run must repeat
@@ -98,7 +102,9 @@ class Flow:
         steps += [DecodeImages(config)] if encoding else []
         for pool in self.pools:
             if pool is reading:
-                steps.append(Spotting(config, job.writer, device, pool.threads, bool(encoding)))
+                steps.append(
+                    Spotting(config, job.writer, device, pool.threads, bool(encoding), job.detector)
+                )
             else:
                 own = encoders_of(pool, encoding, config.detector.encoders)
                 steps.append(InputEncoder(config, own, device, pool.threads))

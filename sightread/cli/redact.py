@@ -73,7 +73,7 @@ def redact(
     """Copy photos with their text covered, with Ray Data. Run it again to resume."""
     from sightread.config.loading import parse_overrides
     from sightread.jobs.source import Columns, Source
-    from sightread.redacting.covering import PADDING, Cover, for_redacting
+    from sightread.redacting.covering import Cover, for_redacting
     from sightread.redacting.writer import Redactor
     from sightread.storage.files import Folder
 
@@ -85,19 +85,21 @@ def redact(
         raise UsageError("--pattern needs a reader, and this config has none.")
     settings = for_redacting(settings, bool(patterns), parse_overrides(assignments or []))
     photos = Source.open(source, Columns(id_column, image_column))
-    cover = Cover(patterns, not leave_unread, PADDING if padding is None else padding)
+    cover = Cover(patterns, not leave_unread, padding)
     redactor = Redactor(Folder.at(out), cover, settings.limits, masks, bool(id_column))
     redactor.check_place(photos.root)
 
     from sightread.jobs.opening import Consent
     from sightread.pipelines.annotate import annotate
     from sightread.pipelines.annotation_flow import Job
+    from sightread.redacting.scales import UnmergedDetector
 
     job = Job(
         photos,
         redactor.job_folder,
         settings,
         writer=redactor,
+        detector=None if patterns else UnmergedDetector,
         device=device.value,
         workers=workers,
         gpus=span,

@@ -16,7 +16,8 @@ from sightread.records import Instance, Result
 # The detector's thresholds are lowered to these, since a word that is left costs more than a
 # patch that is covered in vain.
 THRESHOLDS = {"min_score": 0.0, "seed_threshold": 0.2, "kernel_threshold": 0.2, "min_area": 4.0}
-PADDING = 0.4  # of the text's height, on every side
+PADDING = 0.25  # of the text's height, on every side
+PATTERN_PADDING = 0.4  # a word that is read has one outline, and not one from each scale
 LEAST_PADDING = 3  # pixels
 SURE = 0.7  # a reading with less confidence may be wrong, so no pattern clears it
 
@@ -41,7 +42,12 @@ class Cover:
 
     patterns: Sequence[re.Pattern[str]] = ()
     unread: bool = True  # whether patterns also cover what was not read, or read with doubt
-    padding: float = PADDING
+    padding: float | None = None
+
+    @property
+    def margin(self) -> float:
+        usual = PATTERN_PADDING if self.patterns else PADDING
+        return usual if self.padding is None else self.padding
 
     def chosen(self, result: Result) -> list[Instance]:
         if not self.patterns:
@@ -75,7 +81,7 @@ class Cover:
         for instance in instances:
             points = np.array(instance.polygon)
             outline = shapely.LineString([*points, points[0]])
-            reach = max(self.padding * _height(points, outline.length), LEAST_PADDING)
+            reach = max(self.margin * _height(points, outline.length), LEAST_PADDING)
             for part in shapely.get_parts(
                 outline.buffer(reach, join_style="mitre", mitre_limit=1.5)
             ):

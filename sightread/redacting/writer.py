@@ -38,7 +38,7 @@ class Redactor:
         return {
             "--pattern": f"sha256:{digest}" if patterns else None,
             "--leave-unread": not self.cover.unread,
-            "--padding": self.cover.padding,
+            "--padding": self.cover.margin,
             "--masks": self.masks,
         }
 

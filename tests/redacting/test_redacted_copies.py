@@ -6,6 +6,7 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 from sightread import Spotter
+from sightread.actors.spotting import Spotting
 from sightread.config.loading import load_config
 from sightread.errors import UsageError
 from sightread.imaging.limits import DEFAULT_LIMITS
@@ -13,6 +14,7 @@ from sightread.imaging.loading import load_photo
 from sightread.records import Instance, Result
 from sightread.redacting.copies import covered_copy
 from sightread.redacting.covering import Cover, for_redacting
+from sightread.redacting.scales import UnmergedDetector
 from sightread.redacting.writer import Redactor
 from sightread.storage.files import Folder
 from tests.support.pictures import box, oriented, saved, sign
@@ -114,6 +116,17 @@ def test_a_redacted_photo_has_no_text_left_and_its_record_keeps_none(tmp_path):
     copy = load_photo(tmp_path / "shop/a.jpg")
     assert copy[ink].max() < 8
     assert np.mean(copy.max(2) < 8) < 0.6
+
+
+def test_text_of_any_size_is_covered():
+    photo = Image.new("RGB", (1600, 1200), "white")
+    photo.paste(CLEAN.resize((1600, 640)), (0, 0))
+    photo.paste(CLEAN.resize((160, 64)), (700, 1000))
+    config = for_redacting(load_config("fast"), reads=False)
+    result = Spotting(config, None, "cpu", 1, False, UnmergedDetector).spotter.spot(photo)
+    mask = Cover().mask(result.instances, photo.size)
+    assert mask[np.asarray(photo.convert("L")) < 128].all()
+    assert not mask[700:900].any()
 
 
 @pytest.mark.parametrize(
