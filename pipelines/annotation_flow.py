@@ -132,5 +132,5 @@ class Flow:
         row_bytes = bytes_per_row(units, *arguments)
         size = min(size, math.ceil(MOST_BLOCK_BYTES / row_bytes))
         context.target_max_block_size = int(size * row_bytes)
-        readers = ray.data.TaskPoolStrategy(math.ceil(self.pools[0].largest / ACTORS_PER_READER))
-        return read(compute=readers, num_cpus=FEEDER.cpus), size
+        readers = min(math.ceil(self.pools[0].largest / ACTORS_PER_READER), len(units))
+        return read(compute=ray.data.TaskPoolStrategy(readers), num_cpus=FEEDER.cpus), size

@@ -63,6 +63,7 @@ def identity(config: Config) -> dict[str, Any]:
     described: dict[str, Any] = {
         "reader": config.reader and config.reader.kind,
         "min_confidence": config.min_confidence,
+        "min_unread_score": config.min_unread_score,
         "precision": config.precision,
     }
     groups: dict[str, Any] = {key: getattr(config, key) for key in ("detector", "reader", "limits")}
