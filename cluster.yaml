@@ -1,7 +1,8 @@
 # An autoscaling Ray cluster on AWS: a head that only coordinates, and CPU and GPU workers that
 # come and go with the jobs. docs/cluster.md walks through it. Start it from the project's root.
 cluster_name: sightread
-max_workers: 24
+# No more than the CPU workers' own limit, past which Ray would start GPU nodes for work on CPUs.
+max_workers: 16
 upscaling_speed: 2.0
 idle_timeout_minutes: 5
 

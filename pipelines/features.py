@@ -93,7 +93,7 @@ def _fill(
     workload = Workload(rows, len(shards), actor_bytes(fetch_encoders(config, names)))
     pools = feature_pools(config, cluster, workload, names, workers)
     cores = int(sum(node.get("CPU", 0) for node in cluster.workers))
-    writers = max([cores, *(pool.largest for pool in pools)])
+    writers = min(max([cores, *(pool.largest for pool in pools)]), len(shards))
     writer_cpus = FEEDER.cpus if pools and not cluster.on_gpu else 1  # what the actors leave
 
     places = defaultdict[str, set[str]](set)

@@ -33,6 +33,11 @@ def test_the_cluster_file_is_valid_and_its_head_takes_no_work():
     assert described["available_node_types"][described["head_node_type"]]["resources"] == {"CPU": 0}
 
 
+def test_work_on_cpus_cannot_spill_onto_new_gpu_nodes():
+    described = yaml.safe_load((ROOT / "cluster.yaml").read_text())
+    assert described["available_node_types"]["cpu"]["max_workers"] >= described["max_workers"]
+
+
 def test_every_node_names_its_image_and_the_head_may_give_workers_their_role():
     node_types = yaml.safe_load((ROOT / "cluster.yaml").read_text())["available_node_types"]
     made = yaml.safe_load((PRESETS / "deploy/aws-roles.yaml").read_text())["Resources"]
