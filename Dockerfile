@@ -1,7 +1,17 @@
 # Ray, sightread and the models of one config, for nodes that cannot or should not reach a hub.
 #   docker build --tag sightread --build-arg CONFIG=default .
 ARG BASE=rayproject/ray:2.61.0-py311-gpu
-FROM ${BASE}
+
+# `fast` alone, for CPUs:  docker build --tag sightread-cpu --target cpu .
+FROM python:3.11-slim AS cpu
+COPY . /tmp/sightread
+RUN SIGHTREAD_INSTALL=fast-jobs pip install --no-cache-dir /tmp/sightread && rm -rf /tmp/sightread \
+    && useradd --create-home sightread
+USER sightread
+WORKDIR /home/sightread
+ENV RAY_USAGE_STATS_ENABLED=0
+
+FROM ${BASE} AS gpu
 
 COPY --chown=ray:users . /tmp/sightread
 # The image's own Ray stays, since every node of a cluster must run the same one.

@@ -2,11 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: setup models demo test quick wheel lint
+.PHONY: setup models demo test quick small small-demo wheel lint
 
 setup: $(VENV)/installed
 
-$(VENV)/installed: pyproject.toml
+$(VENV)/installed: pyproject.toml setup.py $(wildcard requirements/*.txt)
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable '.[dev,deepspeed]'
 	touch $@
@@ -28,6 +28,20 @@ test: models
 
 quick: models
 	OMP_NUM_THREADS=1 $(PYTEST) -m "not ray"
+
+# The two small installs, in a folder of their own. `small-demo` needs no network.
+SMALL := .venv-small
+
+small:
+	rm -rf $(SMALL) && $(PYTHON) -m venv $(SMALL)
+	SIGHTREAD_INSTALL=fast $(SMALL)/bin/python -m pip install --quiet .
+	$(SMALL)/bin/sightread spot examples/images --config fast >/dev/null && du -sm $(SMALL)
+	SIGHTREAD_INSTALL=fast-jobs $(SMALL)/bin/python -m pip install --quiet .
+	du -sm $(SMALL)
+
+small-demo:
+	$(SMALL)/bin/sightread annotate examples/images demo/small --config fast
+	$(SMALL)/bin/sightread evaluate examples/labels demo/small
 
 wheel: setup
 	$(BIN)/python -m build --wheel

@@ -12,6 +12,7 @@ from sightread.config.loading import load_config
 from sightread.config.models import device_for, fetch_models
 from sightread.config.schema import Config
 from sightread.core.arrays import Features
+from sightread.core.installs import naming_the_install
 from sightread.core.threads import ordered_map
 from sightread.errors import PhotoError
 from sightread.imaging.loading import Photo
@@ -33,6 +34,7 @@ class Spotter:
         self.threads = 1 if config.needs_torch else min(cv2.getNumThreads(), MOST_THREADS)
 
     @classmethod
+    @naming_the_install()
     def load(
         cls,
         config: str | os.PathLike[str] | Config = "default",

@@ -21,9 +21,9 @@ from tests.support.in_process import ALONE, trained
 from tests.support.pictures import arch, sign, words
 
 SHORT = {"training": {"crop": 128, "student": {"batch": 2, "validations": 1}}}
-WITHOUT_TORCH = """
+SMALL_INSTALL = """
 import runpy, sys
-sys.modules["torch"] = None
+sys.modules |= dict.fromkeys(["torch", "pyarrow", "onnx", "huggingface_hub", "ray", "fontTools"])
 runpy.run_module("sightread", run_name="__main__")
 """
 
@@ -38,13 +38,28 @@ def test_it_reads_with_no_torch_no_download_and_no_telemetry(photos, tmp_path):
         ("HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE"), str(tmp_path)
     )
     done = subprocess.run(
-        [sys.executable, "-c", WITHOUT_TORCH, "spot", photos / "a.jpg", "--config", "fast"],
+        [sys.executable, "-c", SMALL_INSTALL, "spot", photos / "a.jpg", "--config", "fast"],
         env=environment,
         capture_output=True,
         text=True,
     )
     assert "FRESH BREAD" in done.stdout, done.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_a_small_install_draws_a_folder_and_says_what_to_install_for_more(photos, tmp_path):
+    def run(*arguments):
+        command = [sys.executable, "-c", SMALL_INSTALL, *arguments]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    assert (
+        "Garden" in run("spot", photos / "shop [1]", "--config", "fast", "--draw", tmp_path).stdout
+    )
+    assert (tmp_path / "a.jpg.spotted.jpg").exists()
+    assert "does not exist" in run("spot", tmp_path / "absent", "--config", "fast").stderr
+    assert "Run `pip install .`" in run("spot", photos / "a.jpg").stderr
+    refused = run("annotate", photos, tmp_path / "out", "--config", "fast")
+    assert "Run `SIGHTREAD_INSTALL=fast-jobs pip install .`" in refused.stderr
 
 
 def test_photos_side_by_side_come_in_order_and_as_they_do_alone(fast, monkeypatch):

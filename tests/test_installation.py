@@ -24,11 +24,11 @@ def run(*arguments, **options):
 
 def checkout(folder, links):
     """A copy of the working tree. Without links, git writes a file that holds each one's target."""
-    for name in ("sightread", *LINKED):
+    for name in ("sightread", "requirements", *LINKED):
         shutil.copytree(
             ROOT / name, folder / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__")
         )
-    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE"):
+    for name in ("pyproject.toml", "setup.py", "MANIFEST.in", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, folder)
     for name in () if links else LINKED:
         (folder / "sightread" / name).unlink()

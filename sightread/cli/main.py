@@ -20,6 +20,7 @@ from sightread.cli.spot import spot
 from sightread.cli.synth import synth
 from sightread.cli.terminal import StandardError
 from sightread.cli.train import train
+from sightread.core.installs import naming_the_install
 from sightread.errors import SightreadError, UsageError, first_line
 
 app = typer.Typer(
@@ -55,7 +56,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="sightread")
+        with naming_the_install():
+            app(prog_name="sightread")
     except (SightreadError, OSError) as error:
         log.error("sightread: %s", first_line(error))
         sys.exit(2 if isinstance(error, UsageError) else 1)

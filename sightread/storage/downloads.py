@@ -5,7 +5,6 @@ import os
 from pathlib import Path
 
 from filelock import FileLock
-from pyarrow import fs
 
 from sightread.storage.files import Folder, StoredFile, replace_file, split_uri
 from sightread.storage.retries import with_retries
@@ -26,6 +25,8 @@ def local_copy(uri: str) -> Path:
 
     Of a machine's processes, one downloads while the others wait.
     """
+    from pyarrow import fs  # every config is loaded through this module, and few need it
+
     place = Folder.at(uri)
     is_file = place.must_exist() == fs.FileType.File
     selector = [place.path] if is_file else fs.FileSelector(place.path)

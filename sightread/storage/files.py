@@ -1,4 +1,4 @@
-"""Files and folders, local or in a bucket."""
+"""Files and folders, local or in a bucket. Reading and writing local ones needs no pyarrow."""
 
 import errno
 import io
@@ -9,16 +9,17 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 from urllib.parse import quote
-
-import pyarrow
-from pyarrow import fs
 
 from sightread.errors import SightreadError, UsageError, first_line
 from sightread.storage.listing import walk
 from sightread.storage.retries import with_retries
-from sightread.storage.s3 import S3Object
+
+if TYPE_CHECKING:
+    from pyarrow import fs
+
+    from sightread.storage.s3 import S3Object
 
 READ_AHEAD_BYTES = 8 * 2**20
 URI = re.compile(r"(?P<host>.*?://[^/?]*)(?P<path>.*?)(?P<query>\?\w+=[^?]*)?", re.DOTALL)
@@ -33,31 +34,59 @@ def split_uri(uri: str) -> tuple[str, str, str]:
 
 
 @dataclass(frozen=True)
-class StoredFile:
-    """A file, local or in a bucket. Each operation retries transient errors."""
-
-    filesystem: fs.FileSystem
+class _Location:
+    remote: "fs.FileSystem | None"  # None for this machine's own files
     path: str
 
-    @property
-    def _s3_object(self) -> S3Object | None:
-        """Set for a key that S3 allows and pyarrow refuses."""
-        is_refused = "//" in self.path and self.filesystem.type_name == "s3"
-        return S3Object(self.filesystem, self.path) if is_refused else None
+    def __post_init__(self) -> None:
+        if self.remote and self.remote.type_name == "local":
+            object.__setattr__(self, "remote", None)
 
-    def info(self) -> fs.FileInfo:
+    @property
+    def filesystem(self) -> "fs.FileSystem":
+        from pyarrow import fs
+
+        return self.remote or fs.LocalFileSystem()
+
+    @property
+    def is_local(self) -> bool:
+        return self.remote is None
+
+
+@dataclass(frozen=True)
+class StoredFile(_Location):
+    """A file, local or in a bucket. Each operation retries transient errors."""
+
+    @property
+    def _s3_object(self) -> "S3Object | None":
+        """Set for a key that S3 allows and pyarrow refuses."""
+        if not (self.remote and "//" in self.path and self.remote.type_name == "s3"):
+            return None
+
+        from sightread.storage.s3 import S3Object
+
+        return S3Object(self.remote, self.path)
+
+    def info(self) -> "fs.FileInfo":
         if self._s3_object:
             return with_retries(self._s3_object.info, self.path)
         return with_retries(lambda: self.filesystem.get_file_info(self.path), self.path)
 
     def size(self) -> int:
+        """0 if there is no such file."""
+        if self.is_local:
+            return Path(self.path).stat().st_size if self.exists() else 0
         return int(self.info().size or 0)
 
     def exists(self) -> bool:
-        return bool(self.info().type != fs.FileType.NotFound)
+        if self.is_local:
+            return with_retries(Path(self.path).exists, self.path)
+        return bool(self.info().type.name != "NotFound")
 
     def read_bytes(self) -> bytes:
         def read() -> bytes:
+            if self.is_local:
+                return Path(self.path).read_bytes()
             if self._s3_object:
                 return self._s3_object.read()
             with self.filesystem.open_input_stream(self.path, compression=None) as stream:
@@ -71,7 +100,7 @@ class StoredFile:
 
     def write_bytes(self, content: bytes) -> None:
         """Write atomically. A bucket shows an object only once it is complete."""
-        if isinstance(self.filesystem, fs.LocalFileSystem):
+        if self.is_local:
             return with_retries(
                 lambda: replace_file(Path(self.path), io.BytesIO(content)), self.path
             )
@@ -137,11 +166,9 @@ class _Ranges(io.RawIOBase):
 
 
 @dataclass(frozen=True)
-class Folder:
+class Folder(_Location):
     """A folder, local or in a bucket. `uri` names it in messages and stored results."""
 
-    filesystem: fs.FileSystem
-    path: str
     uri: str
 
     @classmethod
@@ -149,7 +176,11 @@ class Folder:
         """A path, or a URI that pyarrow opens, as typed or percent-encoded. It need not exist."""
         if "://" not in str(location):
             path = Path(location).expanduser().resolve().as_posix()
-            return cls(fs.LocalFileSystem(), path, path)
+            return cls(None, path, path)
+
+        import pyarrow
+        from pyarrow import fs
+
         host, path, query = split_uri(str(location))
         encoded = quote(BARE_PERCENT.sub("%25", path), safe="/:@%", errors="surrogateescape")
         try:
@@ -168,38 +199,39 @@ class Folder:
     @classmethod
     def open(cls, location: str | Path) -> "Folder":
         folder = cls.at(location)
-        if folder.must_exist() != fs.FileType.Directory:
+        if not folder.is_folder():
+            folder.must_exist()
             raise UsageError(f"{folder.uri} is not a folder. Check the path.")
         return folder
 
     def is_file(self) -> bool:
-        return bool(self.kind() == fs.FileType.File)
+        return Path(self.path).is_file() if self.is_local else self.kind().name == "File"
 
-    def must_exist(self) -> fs.FileType:
-        if (kind := self.kind()) == fs.FileType.NotFound:
+    def is_folder(self) -> bool:
+        return Path(self.path).is_dir() if self.is_local else self.kind().name == "Directory"
+
+    def must_exist(self) -> "fs.FileType":
+        is_missing = self.is_local and not Path(self.path).exists()
+        if is_missing or (kind := self.kind()).name == "NotFound":
             raise UsageError(f"{self.uri} does not exist. Check the path.")
         return kind
 
-    def kind(self) -> fs.FileType:
+    def kind(self) -> "fs.FileType":
         """File, folder or not found. It is not retried, so that a wrong address fails soon."""
         return self.filesystem.get_file_info(self.path).type
 
     @property
-    def is_local(self) -> bool:
-        return isinstance(self.filesystem, fs.LocalFileSystem)
-
-    @property
     def parent(self) -> "Folder":
-        return Folder(self.filesystem, self.path.rpartition("/")[0], self.uri.rpartition("/")[0])
+        return Folder(self.remote, self.path.rpartition("/")[0], self.uri.rpartition("/")[0])
 
     def __truediv__(self, name: str) -> StoredFile:
-        return StoredFile(self.filesystem, f"{self.path}/{name}")
+        return StoredFile(self.remote, f"{self.path}/{name}")
 
     def child(self, name: str) -> "Folder":
-        return Folder(self.filesystem, f"{self.path}/{name}", f"{self.uri}/{name}")
+        return Folder(self.remote, f"{self.path}/{name}", f"{self.uri}/{name}")
 
     def walk(self, recursive: bool = True) -> Iterator[str]:
-        return walk(self.filesystem, self.path, recursive)
+        return walk(self.remote, self.path, recursive)
 
     def files(self) -> list[str]:
         """Names relative to the folder, at any depth, sorted."""

@@ -5,12 +5,12 @@ import os
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
-
-from pyarrow import fs
+from typing import TYPE_CHECKING, Any
 
 from sightread.storage.retries import with_retries
-from sightread.storage.s3 import s3_client
+
+if TYPE_CHECKING:
+    from pyarrow import fs
 
 log = logging.getLogger(__name__)
 Listed = tuple[str, str | None]  # a name, and its stamp if that is known
@@ -25,19 +25,22 @@ def bucket_stamp(size: int, modified: float) -> str:
     return f"{size} {int(modified)}"
 
 
-def walk(filesystem: fs.FileSystem, path: str, recursive: bool = True) -> Iterator[str]:
+def walk(filesystem: "fs.FileSystem | None", path: str, recursive: bool = True) -> Iterator[str]:
     """Names relative to `path`, in no order. A folder that does not exist has none."""
     return (name for name, _ in walk_with_stamps(filesystem, path, recursive))
 
 
 def walk_with_stamps(
-    filesystem: fs.FileSystem, path: str, recursive: bool = True
+    filesystem: "fs.FileSystem | None", path: str, recursive: bool = True
 ) -> Iterator[Listed]:
     """Like `walk`, with each file's stamp where the listing gives it for free."""
-    if isinstance(filesystem, fs.LocalFileSystem):
+    if filesystem is None or filesystem.type_name == "local":
         return ((legible_name(name), None) for name in _on_disk(path, recursive))
     if filesystem.type_name == "s3":
         return _in_s3(filesystem, path, recursive)
+
+    from pyarrow import fs
+
     selector = fs.FileSelector(path, allow_not_found=True, recursive=recursive)
     found = with_retries(lambda: filesystem.get_file_info(selector), path)
     return (
@@ -74,7 +77,7 @@ def _is_followed(link: Path, above: tuple[Path, ...]) -> bool:
     return True
 
 
-def _in_s3(filesystem: fs.FileSystem, path: str, recursive: bool) -> Iterator[Listed]:
+def _in_s3(filesystem: "fs.FileSystem", path: str, recursive: bool) -> Iterator[Listed]:
     """A page at a time, which pyarrow cannot do."""
     bucket, _, prefix = f"{path}/".partition("/")
     request = {"Bucket": bucket, "Prefix": prefix} | ({} if recursive else {"Delimiter": "/"})
@@ -89,6 +92,8 @@ def _in_s3(filesystem: fs.FileSystem, path: str, recursive: bool) -> Iterator[Li
         request["ContinuationToken"] = page["NextContinuationToken"]
 
 
-def _s3_page(filesystem: fs.FileSystem, path: str, request: dict[str, str]) -> dict[str, Any]:
+def _s3_page(filesystem: "fs.FileSystem", path: str, request: dict[str, str]) -> dict[str, Any]:
+    from sightread.storage.s3 import s3_client
+
     with s3_client(filesystem, path) as client:
         return client.list_objects_v2(**request)
