@@ -1,30 +1,33 @@
 """Engines apply optimiser steps on all workers, and save and restore their state."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from io import BytesIO
-from typing import Protocol
+from typing import Any, Protocol
 
 import torch
+from timm.optim import Muon
 from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from sightread.config.training import Schedule
-from sightread.training.muon import Muon, suits_muon
 from sightread.training.process_group import ProcessGroup
 
 LARGEST_GRADIENT = 2.0
+Losses = Sequence[Callable[[], Tensor]]  # a forward pass for each of a step's micro-batches
 
 
 class Engine(Protocol):
-    def update(self, losses: Iterable[Tensor], rate: float) -> Tensor:
-        """One step down the sum of all workers' losses, at `rate` of the full learning rate.
+    def update(self, losses: Losses, rate: float) -> Tensor:
+        """Take one step on the sum of all workers' losses, at `rate` of the full learning rate.
 
         Returns this worker's part of that sum.
         """
         ...
 
     def whole_weights(self) -> AbstractContextManager[object]:
-        """Inside it, the trained weights are not sharded."""
+        """A context in which the trained weights are not sharded."""
         ...
 
     def state(self) -> bytes:
@@ -32,6 +35,28 @@ class Engine(Protocol):
         ...
 
     def restore(self, states: Sequence[bytes]) -> None: ...
+
+
+def _suits_muon(name: str, weight: Tensor) -> bool:
+    """Muon is for hidden weight matrices. From scratch it far outruns AdamW."""
+    return weight.ndim > 1 and min(weight.shape[:2]) >= 32 and "outlet" not in name
+
+
+def _migrated(state: dict[str, Any], optimiser: torch.optim.Optimizer) -> dict[str, Any]:
+    """Earlier releases stored Muon's momenta as one stack for each shape of weight."""
+    if not isinstance(optimiser, Muon) or "ns_steps" in state["param_groups"][0]:
+        return state
+    weights, alike = optimiser.param_groups[0]["params"], defaultdict(list)
+    for index, weight in enumerate(weights):
+        alike[weight.shape].append(index)
+    momenta = {
+        index: {"momentum_buffer": momentum.reshape(shape)}
+        for (shape, indices), group in zip(alike.items(), state["param_groups"], strict=True)
+        for index, momentum in zip(
+            indices, state["state"][group["params"][0]]["momentum"], strict=True
+        )
+    }
+    return optimiser.state_dict() | {"state": momenta}
 
 
 class _Part:
@@ -45,7 +70,7 @@ class _Part:
         muon = {
             name
             for name, weight in self.weights.items()
-            if schedule.optimiser == "muon" and suits_muon(name, weight)
+            if schedule.optimiser == "muon" and _suits_muon(name, weight)
         }
         rest = [weight for name, weight in self.weights.items() if name not in muon]
         groups: list[dict[str, object]] = [
@@ -57,24 +82,18 @@ class _Part:
         ]
         if muon:
             hidden = [weight for name, weight in self.weights.items() if name in muon]
-            self.optimisers.append(Muon(hidden, learning_rate, schedule.weight_decay))
+            self.optimisers.append(
+                Muon(
+                    [{"params": hidden, "use_muon": True}],
+                    weight_decay=schedule.weight_decay,
+                    nesterov=True,
+                    ns_coefficients="original",
+                )
+            )
 
-    def _share_gradients(self, process_group: ProcessGroup) -> None:
-        weights = list(self.weights.values())
-        gradients = [
-            torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in weights
-        ]
-        flat = torch.cat([gradient.flatten() for gradient in gradients])
-        totals = process_group.total(flat).split([weight.numel() for weight in weights])
-        for weight, gradient, total in zip(weights, gradients, totals, strict=True):
-            weight.grad = gradient.copy_(total.view(weight.shape))
-
-    def step(self, rate: float, process_group: ProcessGroup) -> None:
-        used = any(weight.grad is not None for weight in self.weights.values())
-        if not process_group.total(torch.tensor(int(used))):
-            return  # as the reader is, on most steps of joint training
-        if process_group.size > 1:
-            self._share_gradients(process_group)
+    def step(self, rate: float) -> None:
+        if all(weight.grad is None for weight in self.weights.values()):
+            return  # as the reader's are, on most steps of joint training
         nn.utils.clip_grad_norm_(self.weights.values(), LARGEST_GRADIENT)
         for optimiser in self.optimisers:
             for group in optimiser.param_groups:
@@ -90,8 +109,15 @@ class _Part:
         return {name: tensor.detach() for name, tensor in (self.weights | statistics).items()}
 
 
+class _Trained(nn.ModuleList):
+    """A task's trained modules as one, whose forward pass computes a loss."""
+
+    def forward(self, loss: Callable[[], Tensor]) -> Tensor:
+        return loss()
+
+
 class DataParallel:
-    """Every worker holds all the weights, and gradients are summed."""
+    """Every worker holds all the weights, under DistributedDataParallel if there are several."""
 
     def __init__(
         self,
@@ -101,14 +127,23 @@ class DataParallel:
     ) -> None:
         self.parts = [_Part(module, learning_rate, schedule) for module, learning_rate in parts]
         self.process_group = process_group
+        self.model: nn.Module = _Trained(module for module, _ in parts)
+        if process_group.size > 1:
+            # Workers start from equal weights, so the gigabytes of a frozen VLM need no broadcast.
+            self.model = DistributedDataParallel(
+                self.model, init_sync=False, forward_sync_buffers=False, find_unused_parameters=True
+            )
 
-    def update(self, losses: Iterable[Tensor], rate: float) -> Tensor:
+    def update(self, losses: Losses, rate: float) -> Tensor:
         total = torch.zeros((), device=self.process_group.device)
-        for loss in losses:
-            loss.backward()
+        accumulating = getattr(self.model, "no_sync", nullcontext)
+        for forward in losses:
+            with nullcontext() if forward is losses[-1] else accumulating():
+                loss = self.model(forward)
+                (loss * self.process_group.size).backward()  # DistributedDataParallel averages
             total += loss.detach()
         for part in self.parts:
-            part.step(rate, self.process_group)
+            part.step(rate)
         return total
 
     def whole_weights(self) -> AbstractContextManager[object]:
@@ -132,4 +167,4 @@ class DataParallel:
             for name, tensor in part.tensors().items():
                 tensor.copy_(tensors[name])
             for optimiser, state in zip(part.optimisers, optimisers, strict=True):
-                optimiser.load_state_dict(state)
+                optimiser.load_state_dict(_migrated(state, optimiser))

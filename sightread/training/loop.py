@@ -1,7 +1,8 @@
 """The one training loop. Every worker runs it."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor
 
 from sightread.config.training import Schedule
 from sightread.errors import SightreadError
+from sightread.training.engines import Losses
 from sightread.training.loading import load_steps
 from sightread.training.run import Run
 from sightread.training.tasks.base import Task
@@ -28,16 +30,18 @@ def rate(step: int, steps: int, schedule: Schedule) -> float:
     return (1 + math.cos(math.pi * (step - warm_up) / (steps - warm_up))) / 2
 
 
-def numbered_steps(task: Task[Any], first: int) -> Iterator[Iterable[Tensor]]:
-    """The losses of each step's micro-batches, from step `first` on. Each is computed when read."""
+def numbered_steps(task: Task[Any], first: int) -> Iterator[Losses]:
+    """This worker's losses for each step, from step `first` on."""
     schedule, training, workers = task.schedule, task.config.training, task.process_group
+
+    def loss(samples: list[Any]) -> Tensor:
+        """A worker with no samples still runs a pass, to stay in step with the others."""
+        return task.loss(samples) / schedule.batch if samples else 0 * task.loss([task.sample(0)])
+
     loaded = load_steps(task.source, schedule, workers, training.loaders, first)
     for step, groups in enumerate(loaded, first):
         torch.manual_seed(hash((training.seed, step, workers.rank)))  # for dropout
-        yield (
-            task.loss(samples) / schedule.batch if samples else 0 * task.loss([task.sample(0)])
-            for samples in groups
-        )
+        yield [partial(loss, samples) for samples in groups]
 
 
 def fit(task: Task[Any], run: Run) -> None:
@@ -61,3 +65,5 @@ def fit(task: Task[Any], run: Run) -> None:
                 run.keep(task.export)
         if validates or run.step % (schedule.checkpoint_every or every) == 0:
             run.checkpoint(engine)
+        else:
+            run.report_if_due()

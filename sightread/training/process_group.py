@@ -29,9 +29,6 @@ class ProcessGroup:
             distributed.all_reduce(values)
         return values
 
-    def wait_for_all(self) -> None:
-        self.total(torch.zeros(1)).item()
-
     def share(self, numbers: range, most: int) -> list[list[int]]:
         """This worker's part of `numbers`, in groups of at most `most`.
 

@@ -4,8 +4,9 @@ from pydantic import BaseModel
 
 from sightread.storage.files import Folder
 
-LIVE = "_progress.json"
-SAVED = "_checkpoints/latest.json"
+PROGRESS = "_progress.json"  # in the trained folder
+SAVED = "latest.json"  # in a checkpoint
+OLD_CHECKPOINT = "_checkpoints"  # where earlier releases kept theirs, in the trained folder
 
 
 class Status(BaseModel):
@@ -23,6 +24,10 @@ class Status(BaseModel):
         if self.keep == "last":
             return max(self.scores)
         return max(self.scores, key=lambda step: (step > 0, self.scores[step], step))
+
+    def describe(self, step: int) -> str:
+        loss = f", loss {self.loss:.4f}" if step and self.loss is not None else ""
+        return f"Step {step}: {self.metric} {self.scores[step]:.3f} on held-out data{loss}."
 
     @classmethod
     def read(cls, folder: Folder, name: str) -> "Status":

@@ -2,7 +2,7 @@
 
 import tempfile
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from io import BytesIO
 from pathlib import Path
@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from sightread.config.training import LoraSchedule
-from sightread.training.engines import LARGEST_GRADIENT
+from sightread.training.engines import LARGEST_GRADIENT, Losses
 from sightread.training.process_group import ProcessGroup
 
 TAG = "checkpoint"
@@ -42,14 +42,14 @@ class Zero:
             model=model, optimizer=adam, config=settings
         )
 
-    def update(self, losses: Iterable[Tensor], rate: float) -> Tensor:
+    def update(self, losses: Losses, rate: float) -> Tensor:
         for group in self.optimiser.param_groups:
             group["lr"] = self.learning_rate * rate
         total = torch.zeros((), device=self.process_group.device)
-        for loss in losses:
-            self.model.backward(
-                loss * self.micro_steps * self.process_group.size
-            )  # DeepSpeed averages
+        for forward in losses:
+            loss = forward()
+            # DeepSpeed averages over micro-batches and workers.
+            self.model.backward(loss * self.micro_steps * self.process_group.size)
             self.model.step()
             total += loss.detach()
         return total

@@ -6,11 +6,11 @@ import time
 import numpy as np
 import psutil
 import pytest
+import ray.train
 import torch
 import yaml
 from peft import PeftModel
 from safetensors.torch import load_file
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from sightread.config.loading import PRESETS, load_config
 from sightread.detection.scales import overview_of
@@ -18,13 +18,10 @@ from sightread.imaging.loading import load_photo
 from sightread.reading.vlm.reader import load_vlm
 from sightread.stages.detect import DetectStage
 from sightread.storage.files import Folder
-from sightread.training.loop import fit
-from sightread.training.plans import plan_training
-from sightread.training.process_group import ProcessGroup
-from sightread.training.run import Run
-from sightread.training.status import SAVED, Status
+from sightread.training.status import PROGRESS, SAVED, Status
 from tests.support.clusters import BIN, submit
 from tests.support.commands import assert_same, command, printed, refusal, sightread, stored
+from tests.support.in_process import losses, trained
 from tests.support.services import Service, free_port, wait_until
 
 pytestmark = pytest.mark.ray
@@ -33,10 +30,10 @@ CPU = torch.device("cpu")
 LOSS_TOLERANCE = 1e-3  # relative, at every step, in float32
 
 
-def training(stage, data, out, config, steps, *more):
+def training(task, data, out, config, steps, *more):
     return (
         "train",
-        stage,
+        task,
         data,
         out,
         "--config",
@@ -51,22 +48,8 @@ def training(stage, data, out, config, steps, *more):
     )
 
 
-def losses(folder):
-    """By step. After a restart, the later value."""
-    events = (
-        EventAccumulator(str(folder / "tensorboard"), purge_orphaned_data=False)
-        .Reload()
-        .Scalars("loss")
-    )
-    return dict(sorted({event.step: event.value for event in events}.items()))
-
-
-def losses_of_one_worker(stage, data, config, steps, out):
-    plan = plan_training(
-        stage, str(data), load_config(config, {"training.reader.zero_stage": 0}), steps
-    )
-    with Run(Folder.at(out), plan.config, steps, ProcessGroup(CPU)) as run:
-        fit(plan.task(ProcessGroup(CPU)), run)
+def losses_of_one_worker(task, data, config, steps, out):
+    trained(task, data, out, load_config(config, {"training.reader.zero_stage": 0}), steps)
     return pytest.approx(losses(out), rel=LOSS_TOLERANCE)
 
 
@@ -75,9 +58,9 @@ def kill_a_worker_after_a_checkpoint(cluster, arguments):
     driver = subprocess.Popen(
         command(*arguments, "--address", cluster.address), stderr=subprocess.PIPE, text=True
     )
-    while not (status := Status.read(Folder.at(arguments[3]), SAVED)).step:
+    while not any(arguments[3].glob("_ray/*snapshot.json")):
         assert driver.poll() is None, driver.stderr.read()
-        time.sleep(0.02)
+        time.sleep(0.1)
     workers = [
         child
         for child in psutil.Process().children(recursive=True)
@@ -85,7 +68,8 @@ def kill_a_worker_after_a_checkpoint(cluster, arguments):
     ]
     workers[-1].kill()
     assert len(workers) == 2
-    assert status.step < status.steps
+    status = Status.read(Folder.at(arguments[3]), PROGRESS)
+    assert 0 < status.step < status.steps
     assert driver.wait(600) == 0, driver.stderr.read()
     assert len(list((arguments[3] / "tensorboard").iterdir())) == 2  # it did start again
 
@@ -116,6 +100,9 @@ def test_a_killed_worker_resumes_to_the_same_loss(cluster, detector, store, tiny
     arguments = training("detector", store[0], tmp_path, tiny, 40, "--set", "detector.min_area=4")
     kill_a_worker_after_a_checkpoint(cluster, arguments)
     assert losses(tmp_path) == pytest.approx(losses(detector), rel=1e-6)
+    (kept,) = tmp_path.glob("_ray/checkpoint_*/")
+    assert Status.read(Folder.at(kept), SAVED).step == 40
+    assert ray.train.Result.from_path(tmp_path / "_ray").metrics["loss"] == losses(tmp_path)[40]
     assert "steps was 40" in refusal(*arguments, "--steps", 50)
 
 
@@ -162,15 +149,17 @@ def joint(cluster, reader, dataset, tmp_path_factory):
 def lenient(joint, photos, tmp_path_factory):
     """The trained folder with thresholds at which so short a run finds something."""
     path = tmp_path_factory.mktemp("lenient") / "lenient.yaml"
-    trained = DetectStage.load(load_config(joint), "cpu").detector
-    kernels = trained.network.predict([overview_of(load_photo(photos / "a.jpg"), trained.settings)])
-    detector = {
+    detector = DetectStage.load(load_config(joint), "cpu").detector
+    kernels = detector.network.predict(
+        [overview_of(load_photo(photos / "a.jpg"), detector.settings)]
+    )
+    thresholds = {
         "kernel_threshold": float(np.quantile(kernels[0, -1], 0.8)),
         "seed_threshold": 1e-9,
         "min_area": 100,
     }
     path.write_text(
-        yaml.safe_dump({"extends": str(joint), "min_confidence": 0, "detector": detector})
+        yaml.safe_dump({"extends": str(joint), "min_confidence": 0, "detector": thresholds})
     )
     return path
 
@@ -187,14 +176,14 @@ def test_joint_training_moves_both_stages(joint, reader):
         assert (joint / name).read_bytes() != (reader / name).read_bytes()
 
 
-def test_the_result_annotates_with_an_actor_for_each_encoder(
+def test_the_result_annotates_with_an_actor_for_each_encoder_pool(
     cluster, lenient, spotted, photos, tmp_path
 ):
     assert "GPU for sam" in submit(cluster, "annotate", photos, tmp_path, "--config", lenient)
     assert_same(stored(tmp_path), spotted)
 
 
-def test_serve_deploy_serves_it_with_a_deployment_for_each_encoder(
+def test_serve_deploy_serves_it_with_a_deployment_for_each_encoder_pool(
     cluster, lenient, spotted, photos, tmp_path
 ):
     described, port = yaml.safe_load((PRESETS / "deploy/serve.yaml").read_text()), free_port()

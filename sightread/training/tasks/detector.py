@@ -134,6 +134,8 @@ class DetectorTask(Task[View]):
         return torch.from_numpy(np.stack(each)).to(self.process_group.device)
 
     def logits(self, maps: Sequence[Tensor]) -> Tensor:
+        if not self.half:  # a GPU without bfloat16 still encodes in float16
+            maps = [level.float() for level in maps]
         with self.mixed_precision():
             logits: Tensor = self.head(maps)
         return logits

@@ -19,6 +19,7 @@ from sightread.detection.networks.student.network import folded
 from sightread.detection.networks.student.settings import StudentSettings
 from sightread.detection.networks.torch_network import TorchNetwork
 from sightread.errors import UsageError
+from sightread.models.devices import inference_precision
 from sightread.models.weight_files import is_onnx, locate
 from sightread.reading.ctc.settings import CompactReaderSettings
 from sightread.training.process_group import ProcessGroup
@@ -81,7 +82,7 @@ class StudentTask(DetectorTask):
 
     @torch.no_grad()
     def _lesson(self, photos: Tensor) -> Tensor:
-        with self.mixed_precision():
+        with inference_precision(self.teacher.device, self.precision):
             logits: Tensor = self.teacher.head(self.teacher.encoders(photos))
         return logits[:, : self.spec.kernels].float().sigmoid()
 

@@ -81,7 +81,7 @@ class VlmReaderTask(Task[Crop]):
 
         engine = Zero(self.lora.model, self.schedule, self.process_group)
         self.lora.forward = engine.model
-        self.precision = "float32"  # no autocast: DeepSpeed sets the precision itself
+        self.half = False  # no autocast: DeepSpeed sets the precision itself
         return engine
 
     def loss(self, samples: Sequence[Crop]) -> Tensor:

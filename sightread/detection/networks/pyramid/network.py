@@ -19,9 +19,20 @@ def _normalised(convolution: nn.Conv2d | nn.ConvTranspose2d) -> nn.Sequential:
     return nn.Sequential(convolution, nn.GroupNorm(max(channels // 16, 1), channels), nn.ReLU())
 
 
+def _pooled(features: Tensor, side: int) -> Tensor:
+    """Adaptive average pooling. Apple's GPUs have it only for sizes that `side` divides."""
+    if not any(size % side for size in features.shape[2:]):
+        return functional.adaptive_avg_pool2d(features, side)
+    rows, columns = (
+        functional.adaptive_avg_pool1d(torch.eye(size), side).to(features)
+        for size in features.shape[2:]
+    )
+    return rows.T @ features @ columns
+
+
 def _resized(features: Tensor, side: int) -> Tensor:
     if features.shape[2] > side:
-        return functional.adaptive_avg_pool2d(features, side)
+        return _pooled(features, side)
     return functional.interpolate(features, (side, side), mode="bilinear")
 
 
