@@ -123,7 +123,7 @@ def _work(plan: Plan, out: Folder, threads: int, device: str) -> None:
         fit(plan.task(process_group), run)
 
 
-class _Relay(ray.train.UserCallback):
+class _Relay(ray.train.UserCallback):  # type: ignore[misc]
     """Passes the leading worker's reports from Ray Train's controller to the driver."""
 
     def __init__(self, queue: Queue) -> None:

@@ -16,6 +16,7 @@ from sightread.cli.options import (
 )
 
 log = logging.getLogger(__name__)
+FORGETTING = 0.05  # a smaller fall of the general score may be chance
 
 
 class TaskName(StrEnum):
@@ -50,15 +51,10 @@ def train(
     status = pipeline.train(
         plan_training(task.value, data, settings, steps), folder, workers, device.value, address
     )
-    before, best = status.scores[0], status.scores[status.best_step]
-    log.info(
-        "%s holds step %d of %d: %s %.3f, from %.3f. Use it with --config.",
-        folder.uri,
-        status.best_step,
-        status.steps,
-        status.metric,
-        best,
-        before,
-    )
-    if best < before:
+    kept = status.best_step
+    log.info("%s", status.before_and_after())
+    log.info("%s holds step %d of %d. Use it with --config.", folder.uri, kept, status.steps)
+    if status.scores[kept] < status.scores[0]:
         log.warning("That is worse than the start. Try more photos or a lower learning rate.")
+    elif status.forgotten > FORGETTING:
+        log.warning("It got worse on general photos. For those, try a lower learning rate.")

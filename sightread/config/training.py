@@ -58,6 +58,12 @@ class DetectorSchedule(MixedSchedule):
     augmentation: Literal["mild", "strong"] = "mild"  # of labelled photos
     reuse: int = Field(8, gt=0)  # views of each synthetic scene
     echoes: int = Field(0, ge=0)  # further uses of each batch, which cost no encoding
+    replay: float = Field(0.5, ge=0, lt=1)  # the share of a fine-tuning batch that is general
+
+    @property
+    def replayed(self) -> float:
+        """The share of what the other datasets leave. A synthetic share takes its place."""
+        return 0 if self.synthetic_share else self.replay * (1 - sum(self.datasets.values()))
 
     @property
     def draws_samples(self) -> bool:
@@ -111,6 +117,7 @@ class Phase(Settings):
 
 
 class JointSchedule(DetectorSchedule):
+    replay: Literal[0] = 0
     reader_learning_rate: float = Field(1e-5, gt=0)
     phases: tuple[Phase, ...] = Field(
         (
@@ -128,6 +135,7 @@ class Training(Settings):
     # In place of that share: the photos whose name has a CRC-32 that this divides.
     held_out_modulus: int | None = Field(None, gt=1)
     validate_on: int | None = Field(None, gt=0)  # the most held-out photos that are scored
+    general_photos: int = Field(24, ge=0)  # synthetic ones, scored before and after a run
     materials: str | None = None  # a folder with any of fonts/, words.txt and backgrounds/
     scripts: str = "Latin"  # of synthetic text: `all`, `Latin,Greek` or `Latin=3,Greek=1`
     views: int = Field(4, gt=0)  # of each photo in a feature store

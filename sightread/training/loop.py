@@ -44,10 +44,16 @@ def numbered_steps(task: Task[Any], first: int) -> Iterator[Losses]:
         yield [partial(loss, samples) for samples in groups]
 
 
+def _note_general(task: Task[Any], run: Run) -> None:
+    if task.general.photos and (score := task.general_score()) is not None:
+        run.status.general[run.step] = score
+
+
 def fit(task: Task[Any], run: Run) -> None:
     """Train from wherever `run` stopped to its last step."""
     engine, schedule = task.engine(), task.schedule
     if not run.resume(engine):
+        _note_general(task, run)
         run.note_baseline(task.metric, task.validate(), schedule.keep)
     every = math.ceil(run.steps / schedule.validations)
     steps = numbered_steps(task, run.step)
@@ -61,6 +67,8 @@ def fit(task: Task[Any], run: Run) -> None:
         run.note_step(step + 1, loss, share * schedule.learning_rate)
         validates = run.step % every == 0 or run.step == run.steps
         if validates and run.note_score(task.validate()):
+            _note_general(task, run)
+            run.status.fitted = task.fitted()
             with engine.whole_weights():
                 run.keep(task.export)
         if validates or run.step % (schedule.checkpoint_every or every) == 0:

@@ -17,6 +17,8 @@ class Status(BaseModel):
     metric: str = ""
     keep: str = "best"
     scores: dict[int, float] = {}  # on held-out data, by step; 0 is before training
+    general: dict[int, float] = {}  # the same score on general data, at the start and where kept
+    fitted: dict[str, tuple[float, float]] = {}  # settings of the kept step, before and after
 
     @property
     def best_step(self) -> int:
@@ -28,6 +30,24 @@ class Status(BaseModel):
     def describe(self, step: int) -> str:
         loss = f", loss {self.loss:.4f}" if step and self.loss is not None else ""
         return f"Step {step}: {self.metric} {self.scores[step]:.3f} on held-out data{loss}."
+
+    def before_and_after(self) -> str:
+        """What the run changed, in a line."""
+        kept = self.best_step
+        kinds = {"your held-out photos": self.scores, "general synthetic ones": self.general}
+        changes = ", and ".join(
+            f"from {scores[0]:.3f} to {scores[kept]:.3f} on {name}"
+            for name, scores in kinds.items()
+            if {0, kept} <= scores.keys()
+        )
+        moved = (f" {key} was fitted from {a:g} to {b:g}." for key, (a, b) in self.fitted.items())
+        return f"The score, {self.metric}, went {changes}.{''.join(moved)}"
+
+    @property
+    def forgotten(self) -> float:
+        """By how much the general score fell."""
+        before = self.general.get(0, 0)
+        return before - self.general.get(self.best_step, before)
 
     @classmethod
     def read(cls, folder: Folder, name: str) -> "Status":

@@ -1,23 +1,24 @@
 """A `cuda` device without a GPU, to find mismatches of device and type.
 
 Its tensors say that they are on cuda, so CUDA's autocast applies, and they compute on the CPU.
-PyTorch's own fake tensors hold no values, which decoding and the VLMs' inputs need.
+PyTorch's own fake tensors hold no values, which decoding and the VLMs' inputs need. Backward
+passes do not run on it.
 """
 
 from contextlib import contextmanager
 
 import pytest
 import torch
-from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 from transformers import AutoModelForImageTextToText
 
 CUDA, CPU = torch.device("cuda", 0), torch.device("cpu")
 aten = torch.ops.aten
-# CUDA lets these take indices, lengths or a source from the CPU.
+# CUDA lets these take indices or a source from the CPU.
 MIXING = {aten.copy_, aten.index, aten.index_put_, aten.index_put, aten._index_put_impl_}
-MIXING |= {aten._ctc_loss, aten._use_cudnn_ctc_loss, aten._use_miopen_ctc_loss}
+CHOOSING = (functional.batch_norm, functional.ctc_loss, functional.scaled_dot_product_attention)
 
 
 def _is_cuda(value):
@@ -30,6 +31,12 @@ def _on_cpu(value):
 
 def _run_on_cpu(func, args, kwargs):
     return func(*tree_map(_on_cpu, args), **tree_map(_on_cpu, kwargs))
+
+
+def _check_devices(func, args, kwargs):
+    for given in tree_leaves((args, kwargs)):
+        if type(given) in (torch.Tensor, torch.nn.Parameter) and given.ndim:
+            raise RuntimeError(f"{func} got tensors on both cuda and cpu.")
 
 
 class CudaTensor(torch.Tensor):
@@ -50,18 +57,19 @@ class CudaTensor(torch.Tensor):
     def __torch_dispatch__(cls, func, types, args=(), kwargs=None):
         kwargs = kwargs or {}
         if func.overloadpacket not in MIXING:
-            for given in tree_leaves((args, kwargs)):
-                if type(given) in (torch.Tensor, torch.nn.Parameter) and given.ndim:
-                    raise RuntimeError(f"{func} got tensors on both cuda and cpu.")
+            _check_devices(func, args, kwargs)
         result = _run_on_cpu(func, args, kwargs)
         if func.overloadpacket.__name__.endswith("_"):  # in place
             return args[0]
         return result if kwargs.get("device") == CPU else tree_map_only(torch.Tensor, cls, result)
 
 
-def _batch_norm(maps, mean, variance, weight, bias, training, momentum, eps):
-    """The usual one asks the driver which of its kernels to run."""
-    return torch.native_batch_norm(maps, weight, bias, mean, variance, training, momentum, eps)[0]
+def _choosing(func, args, kwargs):
+    """Runs a function that would ask the driver which kernel to use. It has no gradient."""
+    if func is not functional.ctc_loss:  # whose lengths may be on the CPU
+        _check_devices(func, args, kwargs)
+    with torch.autocast("cpu", torch.get_autocast_dtype("cuda"), torch.is_autocast_enabled("cuda")):
+        return CudaTensor(_run_on_cpu(func, args, kwargs))
 
 
 class _Moves(TorchFunctionMode):
@@ -77,8 +85,8 @@ class _Moves(TorchFunctionMode):
             return CudaTensor(_run_on_cpu(func, args, kwargs))
         elif is_there and func is torch.Tensor.tolist:
             return _run_on_cpu(func, args, kwargs)
-        elif is_there and func is torch.nn.functional.batch_norm:
-            return _batch_norm(*args, **kwargs)
+        elif is_there and func in CHOOSING:
+            return _choosing(func, args, kwargs)
         elif is_there and func == torch.Tensor.data.__set__:
             args[0].values_ = args[1].values_
         return func(*args, **kwargs)
@@ -99,5 +107,5 @@ def fake_cuda(bfloat16):
         patch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation=True: bfloat16)
         patch.setattr(torch.__future__, "_overwrite_module_params_on_conversion", True)
         patch.setattr(AutoModelForImageTextToText, "from_pretrained", load_and_move)
-        with torch.backends.cudnn.flags(enabled=False), sdpa_kernel(SDPBackend.MATH):
+        with torch.backends.cudnn.flags(enabled=False):
             yield CUDA

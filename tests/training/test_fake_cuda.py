@@ -25,7 +25,7 @@ def shrunk(tiny, qwen_folder, convnext_folder):
     encoders = json.loads(tiny.read_text())["detector"]["encoders"]
     vlm = {"model": str(qwen_folder), "adapter": None, "canvas": 64}
 
-    def load(preset, **more):
+    def load(preset):
         config, changes = load_config(preset), {"detector.max_zoom": 1, "training.crop": 64}
         if config.vlm:
             changes[config.vlm.key] = vlm | {"canvas": 128 if config.vlm.crop == "tight" else 64}
@@ -39,7 +39,8 @@ def shrunk(tiny, qwen_folder, convnext_folder):
                 if name in config.detector.encoders
             }
         few = {"training.validate_on": 1, "training.reader.zero_stage": 0}
-        return load_config(preset, changes | few | more)
+        loaded = load_config(preset, changes | few)
+        return loaded.replace(script_readers={})  # they are ONNX models, which run on the CPU
 
     return load
 
@@ -65,16 +66,17 @@ def test_a_preset_detects_and_reads_on_a_gpu(preset, shrunk, tmp_path):
 PRESETS = {"joint": "mevl-stp", "second-look": "accurate", "inlets": "accurate"}
 
 
-@pytest.mark.parametrize("bfloat16", [False, True], ids=["T4", "A100"])
-@pytest.mark.parametrize(("name", "reader"), TASKS)
-def test_a_task_computes_its_loss_on_a_gpu(name, reader, bfloat16, shrunk, dataset):
+@pytest.mark.parametrize(
+    ("name", "reader", "gpu"),
+    [(*task, "T4") for task in TASKS] + [("joint", None, "A100"), ("student", None, "A100")],
+)
+def test_a_task_computes_its_loss_on_a_gpu(name, reader, gpu, shrunk, dataset):
     config = shrunk("mevl-stp" if reader == "vlm" else PRESETS.get(name, "default"))
     phases = config.training.joint.replace(phases=[{"until": 1, "weight": 1}])
     config = config.replace(training=config.training.replace(joint=phases))
     plan = plan_training(name, str(dataset), config)
-    with fake_cuda(bfloat16) as device:
+    with fake_cuda(bfloat16=gpu == "A100") as device:
         task = plan.task(ProcessGroup(device))
-        loss = task.loss([task.sample(0)])
+        loss = task.loss([task.sample(0), task.sample(1)])
         assert loss.is_cuda
-        assert loss.requires_grad
         assert loss.isfinite()

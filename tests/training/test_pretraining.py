@@ -24,7 +24,11 @@ from tests.support.in_process import ALONE, losses, trained
 from tests.support.pictures import sign
 
 TINY_READER = {"channels": [8, 16, 16], "width": 32, "layers": 1}
-FEW_HELD_OUT = {"training.held_out_modulus": None, "training.held_out": 0.25}
+FEW_HELD_OUT = {
+    "training.held_out_modulus": None,
+    "training.held_out": 0.25,
+    "training.general_photos": 0,
+}
 
 
 @pytest.fixture(scope="module")

@@ -14,10 +14,10 @@ from sightread.core.rng import Rng
 from sightread.datasets.labelled import open_dataset
 from sightread.errors import UsageError
 from sightread.reading.vlm.canvas import canvas_for
+from sightread.training.losses import kernel_loss
 from sightread.training.plans import plan_training
 from sightread.training.process_group import ProcessGroup
 from sightread.training.status import Status
-from sightread.training.tasks.detector import kernel_loss
 from sightread.training.tasks.joint import soft_canvas
 from tests.support.in_process import ALONE, trained
 from tests.support.pictures import box, sign, words
@@ -60,6 +60,7 @@ def test_the_shipped_detector_is_fine_tuned_into_a_whole_movable_spotter(dataset
     status = trained("detector", dataset, tmp_path / "out", config, steps=4)
     assert list(status.scores) == [0, 2, 4]
     assert min(status.scores.values()) > 0.3  # so it started from the shipped weights
+    assert min(status.general[0], status.general[status.best_step]) > 0.3
 
     log = EventAccumulator(str(tmp_path / "out/tensorboard")).Reload()
     assert [event.step for event in log.Scalars("loss")] == [1, 2, 3, 4]
@@ -107,6 +108,8 @@ def test_the_compact_reader_learns_new_characters_and_forgets_nothing(tmp_path):
     status = trained("reader", data, tmp_path / "out", config, steps=100)
     assert status.scores[0] < 0.3
     assert status.scores[100] >= 0.9
+    assert status.general[0] > 0.4
+    assert status.forgotten < 0.1
     assert (
         Spotter.load(tmp_path / "out").spot(sign("Garden Centre\nHAPPY 2047")).text
         == "Garden Centre\nHAPPY 2047"

@@ -13,6 +13,7 @@ from sightread.config.training import Schedule
 from sightread.datasets.labelled import word_count
 from sightread.models.devices import has_bfloat16
 from sightread.training.engines import Engine
+from sightread.training.general import GeneralData
 from sightread.training.process_group import ProcessGroup
 from sightread.training.sources.base import Sample, Source, TrainingData
 
@@ -38,6 +39,7 @@ class Task(ABC, Generic[Sample]):
     ) -> None:
         self.data, self.config, self.steps, self.process_group = data, config, steps, process_group
         self.schedule = self.schedule_in(config)
+        self.general = GeneralData(config)
         self.precision = config.training.precision
         self.half = self.precision == "auto" and has_bfloat16(process_group.device)
 
@@ -71,6 +73,14 @@ class Task(ABC, Generic[Sample]):
     @abstractmethod
     def validate(self) -> float:
         """The score on held-out data, which the workers share out. Higher is better."""
+
+    @abstractmethod
+    def general_score(self) -> float | None:
+        """The same score on general data, where the task can take one."""
+
+    def fitted(self) -> dict[str, tuple[float, float]]:
+        """The settings that validation has moved, with their first and present values."""
+        return {}
 
     @abstractmethod
     def export(self) -> Export: ...

@@ -27,7 +27,7 @@ from sightread.training.process_group import ProcessGroup
 from sightread.training.reader_start import grown, starting_spec
 from sightread.training.sources.base import TrainingData, load_materials
 from sightread.training.sources.words import Strip, StripSource, WordMixture, words_of
-from sightread.training.strips import Word
+from sightread.training.strips import Word, real_words
 from sightread.training.tasks.base import Export, Task
 
 OUTLET_RATE = 10  # times the learning rate: a new character's weights start from nothing
@@ -136,10 +136,16 @@ class CompactReaderTask(Task[Strip]):
         return self.spec.spell(text.removeprefix(STACKED))
 
     def validate(self) -> float:
-        was_training, own = (
-            self.network.training,
-            self.held_out[self.process_group.rank :: self.process_group.size],
-        )
+        workers = self.process_group
+        return self._right(self.held_out[workers.rank :: workers.size]) / len(self.held_out)
+
+    def general_score(self) -> float:
+        own = range(self.process_group.rank, self.general.words, self.process_group.size)
+        words = [word for index in own for word in real_words(self.general.word(index))]
+        return self._right(words) / self.general.words
+
+    def _right(self, own: Sequence[Word]) -> float:
+        """How many of all workers' words are read right, given this worker's."""
         reader, right = CompactReader(self.network.eval().predict, self.spec), 0
         for start in range(0, len(own), 512):
             words = own[start : start + 512]
@@ -148,8 +154,8 @@ class CompactReaderTask(Task[Strip]):
                 same_text(self._spelling(word.text), self._spelling(reading.text))
                 for word, reading in zip(words, readings, strict=True)
             )
-        self.network.train(was_training)
-        return float(self.process_group.total(torch.tensor(right))) / len(self.held_out)
+        self.network.train(self.schedule.train_norms)
+        return float(self.process_group.total(torch.tensor(right)))
 
     def export(self) -> Export:
         # Training on from the folder starts from its weights, whose file now holds the spec.

@@ -1,17 +1,18 @@
 """The detector's training step."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import deepcopy
 from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from sightread.config.loading import DETECTOR_FILE
 from sightread.config.models import fetch_encoders
 from sightread.config.schema import Config
 from sightread.config.training import DetectorSchedule
+from sightread.core.arrays import Array
 from sightread.datasets.scenes import Label
 from sightread.detection.networks.head_settings import HeadSettings
 from sightread.detection.networks.heads import load_head, probabilities
@@ -19,53 +20,20 @@ from sightread.detection.postprocessing import decode
 from sightread.detection.settings import OUTPUT_STRIDE, DetectorSettings
 from sightread.encoders.ensemble import Ensemble, as_batch, as_maps
 from sightread.errors import UsageError
-from sightread.evaluation.scores import Score, detection
+from sightread.evaluation.scores import detection
 from sightread.models.devices import placed
 from sightread.models.tensors import weights_file
 from sightread.training.engines import DataParallel, Engine
+from sightread.training.losses import SCRIPT_WEIGHT, drift_loss, kernel_loss, script_loss
 from sightread.training.process_group import ProcessGroup
 from sightread.training.sources.base import TrainingData
 from sightread.training.sources.scenes import LAP, SceneSource
-from sightread.training.targets import WEIGHT_STEPS, WORD_WEIGHT, kernel_depths, with_scripts
+from sightread.training.targets import kernel_depths, with_scripts
 from sightread.training.tasks.base import Export, Task
-from sightread.training.views import View
+from sightread.training.thresholds import MIN_SCORES, clearly_better, f_scores, harmless
+from sightread.training.views import LiveViews, View
 
-MIN_SCORES = (0.5, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
-ENTROPY_WEIGHT = 5  # in the balanced loss, where Dice has 1
-SCRIPT_WEIGHT = 0.4
-SCRIPT_SMOOTHING = 3 * WORD_WEIGHT  # so that a photo with one word does not count as much as any
-
-
-def kernel_loss(logits: Tensor, targets: Tensor, depths: Tensor, loss: str) -> Tensor:
-    """BCE and Dice over B × K × H × W logits, summed over photos. Don't-care pixels are left out.
-
-    MEVL-STP's `paper` loss weighs all pixels and both terms alike, and SAViL-Det's `text-to-pixel`
-    is the BCE alone. `balanced` favours small text and the BCE.
-    """
-    logits, weight, balanced = logits.float(), targets[:, 1:2], loss == "balanced"
-    weight = weight / WEIGHT_STEPS if balanced else (weight > 0).float()
-    truth, predicted = (targets[:, :1] > depths[:, None, None]).float(), logits.sigmoid()
-    entropy = functional.binary_cross_entropy_with_logits(logits, truth, weight)
-    if loss == "text-to-pixel":
-        return entropy * len(logits)
-    shared = (weight * predicted * truth).sum((2, 3))
-    total = (weight * (predicted.square() + truth)).sum((2, 3))
-    dice = (1 - (2 * shared + 50) / (total + 50)).mean()
-    return ((ENTROPY_WEIGHT if balanced else 1) * entropy + dice) * len(logits)
-
-
-def script_loss(logits: Tensor, targets: Tensor) -> Tensor:
-    """The text-to-pixel loss of a prompt for any text, then of each script's, summed over photos.
-
-    It covers the pixels of words whose script is known.
-    """
-    scripts, weight = targets[:, 2:3], targets[:, 3:]
-    own = scripts == torch.arange(1, logits.shape[1], device=logits.device)[:, None, None]
-    truth, weight = torch.cat([scripts > 0, own], 1).float(), weight.float()
-    entropy = functional.binary_cross_entropy_with_logits(
-        logits.float(), truth, weight, reduction="none"
-    )
-    return (entropy.sum((1, 2, 3)) / (weight.sum((1, 2, 3)) + SCRIPT_SMOOTHING)).sum()
+REPLAYED = "synthetic"  # the name that the source gives a synthetic view
 
 
 def head_of(spec: DetectorSettings) -> nn.Module:
@@ -98,13 +66,23 @@ class DetectorTask(Task[View]):
     ) -> None:
         super().__init__(data, config, steps, process_group)
         self.views, self.spec = data.views, config.detector
-        self.source = SceneSource(data, config, self.schedule)
+        self.first_min_score = self.spec.min_score
+        # Synthetic scenes are labelled by words, and have no features in a store.
+        self.can_draw = isinstance(data.views, LiveViews) and self.spec.granularity == "word"
+        replay = self.schedule.replayed if self.can_draw and self.is_fine_tuning else 0
+        mixed = self.schedule.replace(synthetic_share=replay or self.schedule.synthetic_share)
+        self.source = SceneSource(data, config, mixed)
         self.echoed: dict[tuple[bytes, ...], list[Tensor]] = {}
         torch.manual_seed(config.training.seed)
         self.head = placed(self.starting_head(), process_group.device).train()
+        self.earlier = deepcopy(self.head).requires_grad_(False).eval() if replay else None
         self.depths = torch.tensor(
             kernel_depths(self.spec.kernels, self.spec.smallest_ratio), device=process_group.device
         )
+
+    @property
+    def is_fine_tuning(self) -> bool:
+        return bool(self.spec.weights)
 
     def starting_head(self) -> nn.Module:
         return head_of(self.spec)
@@ -133,11 +111,11 @@ class DetectorTask(Task[View]):
         each = [with_scripts(view.targets, view.labels, self.spec.scripts) for view in views]
         return torch.from_numpy(np.stack(each)).to(self.process_group.device)
 
-    def logits(self, maps: Sequence[Tensor]) -> Tensor:
+    def logits(self, maps: Sequence[Tensor], head: nn.Module | None = None) -> Tensor:
         if not self.half:  # a GPU without bfloat16 still encodes in float16
             maps = [level.float() for level in maps]
         with self.mixed_precision():
-            logits: Tensor = self.head(maps)
+            logits: Tensor = (head or self.head)(maps)
         return logits
 
     def loss_of(self, logits: Tensor, targets: Tensor) -> Tensor:
@@ -147,12 +125,29 @@ class DetectorTask(Task[View]):
             return loss + SCRIPT_WEIGHT * script_loss(logits[:, kernels:], targets)
         return loss
 
-    def loss_on(self, maps: Sequence[Tensor], targets: Tensor) -> Tensor:
-        return self.loss_of(self.logits(maps), targets)
+    def labelled_loss(self, logits: Tensor, maps: Sequence[Tensor], targets: Tensor) -> Tensor:
+        return self.loss_of(logits, targets)
 
     def loss(self, samples: Sequence[View]) -> Tensor:
+        """In replay, a synthetic view's target is what the starting weights make of it."""
+        own = [view for view in samples if not (self.earlier and view.image == REPLAYED)]
+        samples = own + [view for view in samples if self.earlier and view.image == REPLAYED]
         maps = self._echoed_maps(samples) if self.schedule.echoes else self.maps(samples)
-        return self.loss_on(maps, self.targets(samples))
+        logits, count = self.logits(maps), len(own)
+        loss = logits.new_zeros((), dtype=torch.float32)
+        if own:
+            first = [level[:count] for level in maps]
+            loss = loss + self.labelled_loss(logits[:count], first, self.targets(own))
+        if count < len(samples):
+            with torch.no_grad():
+                earlier = self.logits([level[count:] for level in maps], self.earlier)
+            now, kernels = logits[count:], self.spec.kernels
+            # The map after the kernels is for the prompts, which training draws at random.
+            now, earlier = (
+                torch.cat([one[:, :kernels], one[:, kernels + 1 :]], 1) for one in (now, earlier)
+            )
+            loss = loss + drift_loss(now, earlier.float().sigmoid())
+        return loss
 
     def _echoed_maps(self, views: Sequence[View]) -> list[Tensor]:
         """`maps`, kept for one lap of steps, after which the source repeats these views."""
@@ -163,29 +158,48 @@ class DetectorTask(Task[View]):
             del self.echoed[next(iter(self.echoed))]
         return maps
 
-    def validate(self) -> float:
-        """Detection F. It also fits `min_score`, which can move F by twenty points."""
-        thresholds = MIN_SCORES if self.schedule.fit_min_score else (self.spec.min_score,)
-        lenient = self.spec.replace(min_score=min(thresholds))
+    def _counts(self, view_at: Callable[[int], View], photos: int, least: Sequence[float]) -> Array:
+        """Photos × thresholds × (matches, predictions, truths). The workers share the photos."""
+        lenient, workers = self.spec.replace(min_score=min(least)), self.process_group
+        counts = torch.zeros(photos, len(least), 3, dtype=torch.long)
         self.head.eval()
-        counts = torch.zeros(len(thresholds), 3, dtype=torch.long)
-        for photo in range(
-            self.process_group.rank, self.views.held_out_count, self.process_group.size
-        ):
-            view = self.views.held_out(photo)
+        for photo in range(workers.rank, photos, workers.size):
+            view = view_at(photo)
             rows, columns = view.targets.shape[1:]
             with torch.inference_mode():
                 kernels = probabilities(self.logits(self.maps([view])))[0]
             found = decode(kernels, lenient, (columns * OUTPUT_STRIDE, rows * OUTPUT_STRIDE))
-            for row, least in enumerate(thresholds):
-                score = detection(
-                    view.labels, [Label(one.outline, "") for one in found if one.score >= least]
-                )
-                counts[row] += torch.tensor([score.matches, score.predictions, score.truths])
+            for row, threshold in enumerate(least):
+                kept = [Label(one.outline, "") for one in found if one.score >= threshold]
+                score = detection(view.labels, kept)
+                counts[photo, row] = torch.tensor([score.matches, score.predictions, score.truths])
         self.head.train()
-        scores = [Score(*row).f for row in self.process_group.total(counts).tolist()]
-        self.spec = self.spec.replace(min_score=thresholds[int(np.argmax(scores))])
-        return max(scores)
+        return workers.total(counts).cpu().numpy()
+
+    def validate(self) -> float:
+        """Detection F at the best `min_score`.
+
+        A trained detector keeps its own unless another is clearly better, and harms nothing else.
+        """
+        least = (self.first_min_score, *(MIN_SCORES if self.schedule.fit_min_score else ()))
+        counts = self._counts(self.views.held_out, self.views.held_out_count, least)
+        scores = f_scores(counts.sum(0))
+        allowed = clearly_better(counts) if self.is_fine_tuning else np.ones(len(least), bool)
+        if self.earlier and allowed.any():
+            allowed &= harmless(self._counts(self.general.view, self.general.photos, least))
+        best = int(np.argmax(scores * allowed))
+        self.spec = self.spec.replace(min_score=least[best])
+        return float(scores[best])
+
+    def general_score(self) -> float | None:
+        if not self.can_draw:
+            return None
+        counts = self._counts(self.general.view, self.general.photos, [self.spec.min_score])
+        return float(f_scores(counts.sum(0))[0])
+
+    def fitted(self) -> dict[str, tuple[float, float]]:
+        first, now = self.first_min_score, self.spec.min_score
+        return {} if first == now else {"detector.min_score": (first, now)}
 
     def export(self) -> Export:
         settings: dict[str, object] = {

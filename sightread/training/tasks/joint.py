@@ -30,7 +30,7 @@ from sightread.training.sources.base import Source, TrainingData
 from sightread.training.sources.canvases import Crop, picture_of
 from sightread.training.tasks.base import Export, Task
 from sightread.training.tasks.detector import DetectorTask
-from sightread.training.tasks.vlm_reader import exact_share, load_lora
+from sightread.training.tasks.vlm_reader import exact_share, general_share, load_lora
 from sightread.training.views import View
 
 
@@ -160,6 +160,13 @@ class JointTask(Task[tuple[int, View]]):
             ), label.text or ""
 
         return self.detector.validate() * exact_share(self.lora, crop, len(self.held_out), self)
+
+    def general_score(self) -> float | None:
+        detection = self.detector.general_score()
+        return detection and detection * general_share(self.lora, self)
+
+    def fitted(self) -> dict[str, tuple[float, float]]:
+        return self.detector.fitted()
 
     def export(self) -> Export:
         detector, reader = self.detector.export(), self.lora.export()

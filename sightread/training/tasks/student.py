@@ -22,12 +22,13 @@ from sightread.errors import UsageError
 from sightread.models.devices import inference_precision
 from sightread.models.weight_files import is_onnx, locate
 from sightread.reading.ctc.settings import CompactReaderSettings
+from sightread.training.losses import ENTROPY_WEIGHT
 from sightread.training.process_group import ProcessGroup
 from sightread.training.sources.base import TrainingData
 from sightread.training.strips import real_words
 from sightread.training.student_start import starting_student
 from sightread.training.tasks.base import Export
-from sightread.training.tasks.detector import ENTROPY_WEIGHT, DetectorTask
+from sightread.training.tasks.detector import DetectorTask
 
 WIDTHS = (32, 64, 96, 128)
 CALIBRATION_VIEWS = 24
@@ -39,7 +40,9 @@ def student_spec(config: Config) -> StudentSettings:
     as_teacher = {"granularity", "kernels", "size", "megapixels", "max_zoom"}
     values = {"widths": WIDTHS, **config.detector.model_dump(include=as_teacher)}
     if schedule.weights:
-        values |= stored_settings(locate(schedule.weights)).model_dump(include=layers)
+        values |= stored_settings(locate(schedule.weights)).model_dump(
+            include={*layers, "min_score"}
+        )
     try:
         return StudentSettings(**values | schedule.model_dump(include=layers, exclude_none=True))
     except ValidationError as error:
@@ -74,10 +77,16 @@ class StudentTask(DetectorTask):
         assert isinstance(self.spec, StudentSettings)
         return starting_student(self.spec, self.schedule.weights)
 
-    def loss_on(self, maps: Sequence[Tensor], targets: Tensor) -> Tensor:
-        logits, some = self.logits(maps), math.ceil(self.schedule.taught * len(targets))
+    @property
+    def is_fine_tuning(self) -> bool:
+        return bool(self.schedule.weights)
+
+    def labelled_loss(self, logits: Tensor, maps: Sequence[Tensor], targets: Tensor) -> Tensor:
+        some = math.ceil(self.schedule.taught * len(targets))
+        # A teacher that has not learnt the user's words must not teach that they are no text.
+        weight = (targets[:some, :1] == 0).float() if self.earlier else None
         lesson = self._lesson(maps[0][:some])
-        entropy = functional.binary_cross_entropy_with_logits(logits[:some].float(), lesson)
+        entropy = functional.binary_cross_entropy_with_logits(logits[:some].float(), lesson, weight)
         return self.loss_of(logits, targets) + ENTROPY_WEIGHT * entropy * some
 
     @torch.no_grad()
@@ -90,8 +99,8 @@ class StudentTask(DetectorTask):
         """Convert the student to ONNX, and a compact reader too, so that neither needs PyTorch."""
         from sightread.training.quantising import reader_file, student_file  # slow to import
 
-        count, reader = self.views.training_count, self.config.reader
-        views = [self.views.training(at % count, at // count) for at in range(CALIBRATION_VIEWS)]
+        reader = self.config.reader
+        views = [self.source[number] for number in range(CALIBRATION_VIEWS)]
         photos = [view.photo for view in views]
         files = {STUDENT_FILE: student_file(folded(self.head), self.spec, photos)}
         settings: dict[str, object] = {

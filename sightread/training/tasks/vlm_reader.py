@@ -15,7 +15,7 @@ from sightread.reading.vlm.settings import VlmSettings
 from sightread.training.engines import DataParallel, Engine
 from sightread.training.process_group import ProcessGroup
 from sightread.training.sources.base import Source, TrainingData
-from sightread.training.sources.canvases import Crop, LabelledWords
+from sightread.training.sources.canvases import Crop, LabelledWords, picture_of
 from sightread.training.tasks.base import Export, Task
 
 if TYPE_CHECKING:
@@ -35,6 +35,17 @@ def exact_share(lora: "Lora", crop: Callable[[int], Crop], count: int, task: Tas
             right += int(lora.score(pictures, texts)[1][: len(group)].sum())
     lora.model.train()
     return float(task.process_group.total(torch.tensor(right))) / count
+
+
+def general_share(lora: "Lora", task: Task[Any]) -> float:
+    """`exact_share` on general words. They are few, since a VLM is slow."""
+
+    def crop(index: int) -> Crop:
+        scene = task.general.word(index)
+        (label,) = scene.labels
+        return picture_of(scene.photo, label.polygon, lora.settings), label.text or ""
+
+    return exact_share(lora, crop, 2 * task.general.photos, task)
 
 
 def load_lora(settings: VlmSettings, schedule: LoraSchedule, device: torch.device) -> "Lora":
@@ -91,6 +102,9 @@ class VlmReaderTask(Task[Crop]):
 
     def validate(self) -> float:
         return exact_share(self.lora, self.held_out.crop, len(self.held_out.words), self)
+
+    def general_score(self) -> float:
+        return general_share(self.lora, self)
 
     def export(self) -> Export:
         return self.lora.export()
