@@ -3,6 +3,7 @@ extends: mevl-stp
 detector:
   granularity: line
 training:
+  held_out: 0
   detector: {batch: 16, epochs: 30}
   reader: {batch: 16, epochs: 4}
   joint: {batch: 16, epochs: 30}

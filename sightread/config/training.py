@@ -12,7 +12,7 @@ class Schedule(Settings):
     steps: int | None = Field(None, gt=0)  # in place of epochs
     batch: int = Field(16, gt=0)  # over all workers together
     micro_batch: int = Field(8, gt=0)  # the most that one worker takes at once
-    optimiser: Literal["adamw", "muon"] = "adamw"
+    optimiser: Literal["adamw", "adam", "muon"] = "adamw"
     learning_rate: float = Field(1e-4, gt=0)
     weight_decay: float = Field(0.01, ge=0)
     warm_up: float = Field(0.05, ge=0, lt=1)  # a share of the run
@@ -71,7 +71,7 @@ class DetectorSchedule(MixedSchedule):
 
 
 class StudentSchedule(DetectorSchedule):
-    optimiser: Literal["adamw", "muon"] = "muon"
+    optimiser: Literal["adamw", "adam", "muon"] = "muon"
     taught: float = Field(1, gt=0, le=1)  # the share of each batch that the teacher sees
     weights: str | None = "detector-student"  # to start from; null for an ImageNet backbone
     backbone: tuple[int, int, int] | None = None  # channels; null for those of the weights
@@ -131,7 +131,7 @@ class JointSchedule(DetectorSchedule):
 
 class Training(Settings):
     seed: int = 0
-    held_out: float = Field(0.1, gt=0, lt=1)  # the share of photos that validates
+    held_out: float = Field(0.1, ge=0, lt=1)  # the share of photos that validates
     # In place of that share: the photos whose name has a CRC-32 that this divides.
     held_out_modulus: int | None = Field(None, gt=1)
     validate_on: int | None = Field(None, gt=0)  # the most held-out photos that are scored
@@ -140,6 +140,7 @@ class Training(Settings):
     scripts: str = "Latin"  # of synthetic text: `all`, `Latin,Greek` or `Latin=3,Greek=1`
     views: int = Field(4, gt=0)  # of each photo in a feature store
     crop: int = Field(640, ge=64, multiple_of=32)  # a view's side, where the detector has no size
+    flip: bool = False  # half of the augmented views are mirrored
     loaders: int | None = Field(None, ge=0)  # processes for each worker; null is 4, or 0 on a CPU
     precision: Precision = "auto"  # auto is bfloat16 where the hardware has it
     detector: DetectorSchedule = DetectorSchedule()

@@ -37,6 +37,10 @@ class Engine(Protocol):
     def restore(self, states: Sequence[bytes]) -> None: ...
 
 
+def adam_for(schedule: Schedule) -> type[torch.optim.Adam]:
+    return torch.optim.Adam if schedule.optimiser == "adam" else torch.optim.AdamW
+
+
 def _suits_muon(name: str, weight: Tensor) -> bool:
     """Muon is for hidden weight matrices. From scratch it far outruns AdamW."""
     return weight.ndim > 1 and min(weight.shape[:2]) >= 32 and "outlet" not in name
@@ -78,7 +82,7 @@ class _Part:
             {"params": [weight for weight in rest if weight.ndim < 2], "weight_decay": 0},
         ]
         self.optimisers: list[torch.optim.Optimizer] = [
-            torch.optim.AdamW(groups, weight_decay=schedule.weight_decay, fused=True)
+            adam_for(schedule)(groups, weight_decay=schedule.weight_decay, fused=True)
         ]
         if muon:
             hidden = [weight for name, weight in self.weights.items() if name in muon]

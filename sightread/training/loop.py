@@ -53,8 +53,11 @@ def fit(task: Task[Any], run: Run) -> None:
     """Train from wherever `run` stopped to its last step."""
     engine, schedule = task.engine(), task.schedule
     if not run.resume(engine):
+        run.status.metric, run.status.keep = task.metric, schedule.keep
+        if not task.holds_out:
+            run.status.scored_on, run.status.keep = "training", "last"
         _note_general(task, run)
-        run.note_baseline(task.metric, task.validate(), schedule.keep)
+        run.note_baseline(task.validate())
     every = math.ceil(run.steps / schedule.validations)
     steps = numbered_steps(task, run.step)
     for step, losses in zip(range(run.step, run.steps), steps, strict=False):

@@ -79,8 +79,7 @@ class Run:
         self._report()
         return True
 
-    def note_baseline(self, metric: str, score: float, keep: str) -> None:
-        self.status.metric, self.status.keep = metric, keep
+    def note_baseline(self, score: float) -> None:
         self.note_score(score)
         self._report()
 

@@ -36,6 +36,8 @@ def checked_split(
     if modulus := config.training.held_out_modulus:
         training = [photo for photo in photos if not is_held_out(photo, modulus)]
         held_out = [photo for photo in photos if is_held_out(photo, modulus)]
+    elif not config.training.held_out:  # some of the training photos show how the run goes
+        training, held_out = list(photos), split(photos, 0.1)[1]
     else:
         training, held_out = split(photos, config.training.held_out)
     held_out = held_out[: config.training.validate_on]

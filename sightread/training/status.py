@@ -15,6 +15,7 @@ class Status(BaseModel):
     workers: int = 1
     loss: float | None = None
     metric: str = ""
+    scored_on: str = "held-out"  # or `training`, where no photo is held out
     keep: str = "best"
     scores: dict[int, float] = {}  # on held-out data, by step; 0 is before training
     general: dict[int, float] = {}  # the same score on general data, at the start and where kept
@@ -29,12 +30,15 @@ class Status(BaseModel):
 
     def describe(self, step: int) -> str:
         loss = f", loss {self.loss:.4f}" if step and self.loss is not None else ""
-        return f"Step {step}: {self.metric} {self.scores[step]:.3f} on held-out data{loss}."
+        return f"Step {step}: {self.metric} {self.scores[step]:.3f} on {self.scored_on} data{loss}."
 
     def before_and_after(self) -> str:
         """What the run changed, in a line."""
         kept = self.best_step
-        kinds = {"your held-out photos": self.scores, "general synthetic ones": self.general}
+        kinds = {
+            f"your {self.scored_on} photos": self.scores,
+            "general synthetic ones": self.general,
+        }
         changes = ", and ".join(
             f"from {scores[0]:.3f} to {scores[kept]:.3f} on {name}"
             for name, scores in kinds.items()

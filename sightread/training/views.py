@@ -1,7 +1,7 @@
 """Seeded views of labelled photos: what a detector trains on, whether live or from a store."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -17,7 +17,7 @@ from sightread.detection.scales import overview_of
 from sightread.detection.settings import OUTPUT_STRIDE
 from sightread.imaging.loading import load_photo, to_jpeg
 from sightread.training.augmentation.colour import jitter_photos
-from sightread.training.augmentation.cropping import random_square
+from sightread.training.augmentation.cropping import random_placement, square_at
 from sightread.training.splits import checked_split
 from sightread.training.targets import targets
 
@@ -35,6 +35,8 @@ class View:
     labels: list[Label]
     targets: Array
     features: Features = field(default_factory=dict)
+    # 2 × 2: it undoes the view's squashing, zoom, turn and mirroring, all but the shift.
+    to_photo: Array = field(default_factory=lambda: np.eye(2))
 
     @cached_property
     def photo(self) -> Pixels:
@@ -46,6 +48,11 @@ class Views(Protocol):
     def training_count(self) -> int: ...
     @property
     def held_out_count(self) -> int: ...
+    @property
+    def holds_out(self) -> bool:
+        """Otherwise the photos that are scored are trained on too."""
+        ...
+
     def training(self, photo: int, epoch: int) -> View: ...
     def held_out(self, photo: int) -> View: ...
 
@@ -66,11 +73,16 @@ def make_view(photo: LabelledPhoto, number: int, config: Config) -> View:
     pixels = overview_of(scene.photo, config.detector)
     zoom = np.diag([*np.divide(pixels.shape[1::-1], scene.photo.shape[1::-1]), 1])
     scene = Scene(pixels, [label.transformed(zoom) for label in scene.labels])
+    placement = np.eye(3)
     if number:
         rng = Rng(f"{config.training.seed}/{photo.name}/{number}")
-        size = config.detector.size or config.training.crop
-        scene = jittered(random_square(scene, size, rng.scale(0.8, 1.5), rng), rng)
-    return view_of(scene, photo.name, number)
+        size, scale = config.detector.size or config.training.crop, rng.scale(0.8, 1.5)
+        placement = random_placement(scene, size, scale, rng)
+        if config.training.flip and rng.chance(0.5):
+            placement = np.array([[-1, 0, size], [0, 1, 0], [0, 0, 1]]) @ placement
+        scene = jittered(square_at(scene, placement, size, scale, rng), rng)
+    to_photo = np.linalg.inv(placement @ zoom)[:2, :2]
+    return replace(view_of(scene, photo.name, number), to_photo=to_photo)
 
 
 @dataclass(frozen=True)
@@ -88,6 +100,10 @@ class LiveViews:
     @property
     def held_out_count(self) -> int:
         return len(self.held_out_photos)
+
+    @property
+    def holds_out(self) -> bool:
+        return bool(self.config.training.held_out or self.config.training.held_out_modulus)
 
     def training(self, photo: int, epoch: int) -> View:
         return make_view(self.training_photos[photo], epoch + 1, self.config)

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from sightread.config.training import LoraSchedule
-from sightread.training.engines import LARGEST_GRADIENT, Losses
+from sightread.training.engines import LARGEST_GRADIENT, Losses, adam_for
 from sightread.training.process_group import ProcessGroup
 
 TAG = "checkpoint"
@@ -35,7 +35,7 @@ class Zero:
             "steps_per_print": 2**31,
         }
         # PyTorch's optimiser, since DeepSpeed would compile its own.
-        adam = torch.optim.AdamW(
+        adam = adam_for(schedule)(
             self.weights, schedule.learning_rate, weight_decay=schedule.weight_decay
         )
         self.model, self.optimiser, *_ = deepspeed.initialize(

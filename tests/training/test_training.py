@@ -2,6 +2,7 @@
 
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -14,11 +15,13 @@ from sightread.core.rng import Rng
 from sightread.datasets.labelled import open_dataset
 from sightread.errors import UsageError
 from sightread.reading.vlm.canvas import canvas_for
+from sightread.training.features.columns import view_from, views_table
 from sightread.training.losses import kernel_loss
 from sightread.training.plans import plan_training
 from sightread.training.process_group import ProcessGroup
 from sightread.training.status import Status
 from sightread.training.tasks.joint import soft_canvas
+from sightread.training.views import make_view
 from tests.support.in_process import ALONE, trained
 from tests.support.pictures import box, sign, words
 
@@ -151,19 +154,46 @@ def test_the_recognition_loss_reaches_the_detector_in_phases_2_and_3_only(tiny, 
     assert {step: reaches(step) for step in phases} == phases
 
 
-def test_the_soft_canvas_is_the_readers_canvas_where_the_detector_is_sure(tiny, dataset):
-    config = load_config(tiny)
-    view, polygon = (
-        plan_training("joint", str(dataset), config).views.held_out(0),
-        box(64, 100, 192, 150),
-    )
-    probability = torch.zeros(128, 128)
-    probability[:, :64] = 1
-    soft = soft_canvas(view, polygon, probability, config.reader).permute(1, 2, 0).numpy()
-    np.testing.assert_allclose(
-        soft[:, :31], canvas_for(view.photo, polygon, config.reader)[:, :31], atol=0.01
-    )
-    assert (soft[:, 33:] == 255).all()
+@pytest.mark.parametrize("number", range(5))
+def test_joint_training_shows_the_reader_a_word_as_inference_does(number, tiny, tmp_path):
+    """In a photo that the detector squashes to half its width, then turns, zooms and mirrors."""
+    picture, polygon = Image.new("RGB", (512, 256), "grey"), box(200, 100, 320, 140)
+    picture.paste("black", (200, 100, 260, 140))
+    picture.save(tmp_path / "a.png")
+    (tmp_path / "a.txt").write_text(",".join(map(str, [*polygon.ravel(), "word"])))
+    config = load_config(tiny, {"training.flip": True})
+    view = make_view(open_dataset(tmp_path)[0], number, config)
+    view = view_from(views_table([view]).to_batches()[0])
+    seen, sure = view.labels[0].polygon, torch.ones(128, 128)
+    soft = soft_canvas(view, seen, sure, config.reader).mean(0).numpy()
+    wanted = canvas_for(np.array(picture), polygon, config.reader).mean(2)
+    assert ((soft < 254.9) == (wanted < 254.9)).mean() > 0.95
+    assert abs(soft[32, 10] - soft[32, 61]) > abs(soft[32, 54] - soft[32, 61]) + 20
+
+    dark_half = (seen + seen[[0, 0, 3, 3]]) / 4  # in cells of the probability map
+    doubted = cv2.fillPoly(np.ones((128, 128), np.float32), [dark_half.round().astype(int)], 0)
+    faded = soft_canvas(view, seen, torch.from_numpy(doubted), config.reader).mean(0).numpy()
+    assert faded[32, 16] == 255
+    assert faded[32, 48] == pytest.approx(soft[32, 48])
+
+
+def test_flipping_mirrors_some_views(dataset):
+    photo, config = open_dataset(dataset)[0], load_config(overrides={"training.crop": 64})
+    flipping = config.replace(training=config.training.replace(flip=True))
+    for settings, signs in ((config, {1}), (flipping, {1, -1})):
+        views = (make_view(photo, number, settings) for number in range(1, 9))
+        assert {np.sign(np.linalg.det(view.to_photo)) for view in views} == signs
+
+
+def test_with_nothing_held_out_all_photos_train_and_the_last_weights_are_kept(
+    dataset, smallest, tmp_path
+):
+    settings = {"held_out": 0, "crop": 64, "general_photos": 0, "detector": {"batch": 1}}
+    config = load_config(smallest, {"training": settings})
+    assert plan_training("detector", str(dataset), config).views.training_count == 12
+    status = trained("detector", dataset, tmp_path, config, steps=2)
+    assert (status.keep, status.fitted) == ("last", {})
+    assert "on your training photos" in status.before_and_after()
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))

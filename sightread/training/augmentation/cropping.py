@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from sightread.core.arrays import Array
 from sightread.core.rng import Rng
 from sightread.datasets.scenes import Label, Scene
 from sightread.geometry.ribbons import extent
@@ -12,6 +13,11 @@ SMALLEST_TEXT = 6  # pixels; anything thinner is don't-care
 
 def random_square(scene: Scene, size: int, zoom: float, rng: Rng) -> Scene:
     """A turned, scaled and stretched square of the scene, most often around some text."""
+    return square_at(scene, random_placement(scene, size, zoom, rng), size, zoom, rng)
+
+
+def random_placement(scene: Scene, size: int, zoom: float, rng: Rng) -> Array:
+    """The 3 × 3 map from the scene to a `random_square`."""
     rows, columns = scene.photo.shape[:2]
     words = [label for label in scene.labels if label.text is not None]
     centre = np.array([rng.uniform(0, columns), rng.uniform(0, rows)])
@@ -29,6 +35,10 @@ def random_square(scene: Scene, size: int, zoom: float, rng: Rng) -> Scene:
         1 / stretch,
     )
     homography[:2, 2] = size / 2 - homography[:2, :2] @ centre
+    return homography
+
+
+def square_at(scene: Scene, homography: Array, size: int, zoom: float, rng: Rng) -> Scene:
     on_centres = homography[:2].copy()
     on_centres[:, 2] += on_centres[:, :2] @ (0.5, 0.5) - 0.5
     photo = cv2.blur(scene.photo, (3, 3)) if zoom < 0.5 else scene.photo

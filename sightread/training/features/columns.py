@@ -1,6 +1,7 @@
 """Views as Arrow tables."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -32,6 +33,7 @@ def views_table(views: Sequence[View]) -> pa.Table:
         .append_column("jpeg", pa.array([view.jpeg for view in views], pa.binary()))
         .append_column("labels", pa.array(labels, LABELS))
         .append_column("targets", to_column([[view.targets] for view in views], "uint8"))
+        .append_column("to_photo", pa.array([view.to_photo.ravel().tolist() for view in views]))
     )
 
 
@@ -43,4 +45,7 @@ def view_from(row: pa.RecordBatch) -> View:
         Label(np.reshape(label["polygon"], (-1, 2)), label["text"], label.get("script"))
         for label in labels
     ]
-    return View(image, number, jpeg, labels, from_cell(row["targets"][0])[0])
+    view = View(image, number, jpeg, labels, from_cell(row["targets"][0])[0])
+    if "to_photo" not in row.schema.names:  # earlier releases stored none
+        return view
+    return replace(view, to_photo=np.reshape(row["to_photo"][0].as_py(), (2, 2)))

@@ -1,6 +1,6 @@
 """The feature store: one dataset of views and one for each encoder, in aligned shards.
 
-    views/000000.arrow             image, view, jpeg, labels, targets
+    views/000000.arrow             image, view, jpeg, labels, targets, to_photo
     encoders/NAME/000000.arrow     image, view, levels
 
 Row r of every dataset is the same view. Training views come first, photo by photo, and then one
@@ -42,7 +42,15 @@ def store_settings(photos: Sequence[LabelledPhoto], views: LiveViews) -> dict[st
         **geometry(views.config),
         **{
             f"training.{name}": getattr(training, name)
-            for name in ("seed", "held_out", "held_out_modulus", "validate_on", "views", "crop")
+            for name in (
+                "seed",
+                "held_out",
+                "held_out_modulus",
+                "validate_on",
+                "views",
+                "crop",
+                "flip",
+            )
         },
         "training_photos": views.training_count,
         "held_out_photos": views.held_out_count,
@@ -114,6 +122,11 @@ class Store:
     @property
     def held_out_count(self) -> int:
         return int(self.settings["held_out_photos"])
+
+    @property
+    def holds_out(self) -> bool:
+        stored = self.settings
+        return bool(stored["training.held_out"] or stored.get("training.held_out_modulus"))
 
     @property
     def views(self) -> int:

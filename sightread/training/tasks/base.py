@@ -39,6 +39,7 @@ class Task(ABC, Generic[Sample]):
     ) -> None:
         self.data, self.config, self.steps, self.process_group = data, config, steps, process_group
         self.schedule = self.schedule_in(config)
+        self.holds_out = data.views.holds_out
         self.general = GeneralData(config)
         self.precision = config.training.precision
         self.half = self.precision == "auto" and has_bfloat16(process_group.device)

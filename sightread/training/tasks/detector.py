@@ -181,7 +181,8 @@ class DetectorTask(Task[View]):
 
         A trained detector keeps its own unless another is clearly better, and harms nothing else.
         """
-        least = (self.first_min_score, *(MIN_SCORES if self.schedule.fit_min_score else ()))
+        fits = self.schedule.fit_min_score and self.holds_out
+        least = (self.first_min_score, *(MIN_SCORES if fits else ()))
         counts = self._counts(self.views.held_out, self.views.held_out_count, least)
         scores = f_scores(counts.sum(0))
         allowed = clearly_better(counts) if self.is_fine_tuning else np.ones(len(least), bool)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -16,7 +17,7 @@ from torch.nn import functional
 from sightread.config.models import fetch_reader
 from sightread.config.schema import Config
 from sightread.config.training import Phase
-from sightread.core.arrays import Points
+from sightread.core.arrays import Array, Pixels, Points
 from sightread.core.rng import Rng
 from sightread.datasets.scenes import Label
 from sightread.detection.postprocessing import decode
@@ -34,14 +35,30 @@ from sightread.training.tasks.vlm_reader import exact_share, general_share, load
 from sightread.training.views import View
 
 
+def as_in_photo(view: View, polygon: Points, padding: int) -> tuple[Pixels, Points, Array]:
+    """A word's surroundings in the photo's own proportions, as inference would cut them.
+
+    Returns their pixels, the polygon among them, and the 2 × 3 map from the view to them.
+    """
+    points = polygon @ view.to_photo.T
+    corner = np.floor(points.min(axis=0)) - padding - 1
+    width, height = np.ceil(points.max(axis=0) - corner).astype(int) + padding + 1
+    mapping = np.column_stack([view.to_photo, -corner])
+    on_centres = np.column_stack([view.to_photo, view.to_photo @ (0.5, 0.5) - 0.5 - corner])
+    pixels = cv2.warpAffine(view.photo, on_centres, (width, height), borderValue=(255, 255, 255))
+    return pixels, points - corner, mapping
+
+
 def soft_canvas(view: View, polygon: Points, probability: Tensor, settings: VlmSettings) -> Tensor:
     """The reader's canvas, white where the H × W `probability` of text is low."""
-    transform = canvas_transform(polygon, settings.canvas, settings.padding)
-    centres = (np.arange(settings.canvas)[:, None] + 0.5 - transform[:, 2]) / transform[0, 0]
-    x, y = torch.from_numpy(2 * centres / view.photo.shape[1::-1] - 1).to(probability).T
-    grid = torch.stack(torch.meshgrid(x, y, indexing="xy"), -1)
+    pixels, polygon, mapping = as_in_photo(view, polygon, settings.padding)
+    to_canvas = canvas_transform(polygon, settings.canvas, settings.padding)
+    to_view = cv2.invertAffineTransform(to_canvas @ np.vstack([mapping, (0, 0, 1)]))
+    centres = np.dstack(np.meshgrid(*[np.arange(settings.canvas) + 0.5] * 2))
+    places = 2 * cv2.transform(centres, to_view) / view.photo.shape[1::-1] - 1
+    grid = torch.from_numpy(places).float().to(probability)
     belief = functional.grid_sample(probability[None, None], grid[None], align_corners=False)[0]
-    return 255 - belief * (255 - picture_of(view.photo, polygon, settings).to(belief))
+    return 255 - belief * (255 - picture_of(pixels, polygon, settings).to(belief))
 
 
 class _Detector(DetectorTask):
@@ -155,9 +172,9 @@ class JointTask(Task[tuple[int, View]]):
     def validate(self) -> float:
         def crop(index: int) -> Crop:
             photo, label = self.held_out[index]
-            return picture_of(
-                self.held_out_view(photo).photo, label.polygon, self.lora.settings
-            ), label.text or ""
+            view, settings = self.held_out_view(photo), self.lora.settings
+            pixels, polygon, _ = as_in_photo(view, label.polygon, settings.padding)
+            return picture_of(pixels, polygon, settings), label.text or ""
 
         return self.detector.validate() * exact_share(self.lora, crop, len(self.held_out), self)
 
