@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sightread.config.loading import ONNX_READER_FILE, STUDENT_FILE
+from sightread.config.loading import ONNX_READER_FILE, STUDENT_FILE, load_config
 from sightread.config.models import fetch_reader
 from sightread.config.schema import Config
 from sightread.config.training import StudentSchedule
@@ -43,6 +43,8 @@ def student_spec(config: Config) -> StudentSettings:
         values |= stored_settings(locate(schedule.weights)).model_dump(
             include={*layers, "min_score"}
         )
+    if schedule.weights == (shipped := load_config("fast").detector).weights:
+        values["min_score"] = shipped.min_score
     try:
         return StudentSettings(**values | schedule.model_dump(include=layers, exclude_none=True))
     except ValidationError as error:
