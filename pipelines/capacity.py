@@ -180,11 +180,6 @@ class Cluster:
     def having(self, unit: str) -> list[Node]:
         return [node for node in self.present if node.get(unit)]
 
-    # BEGIN OLD
-    def uses_gpus(self, device: str) -> bool:
-        return self.on(device).on_gpu
-
-    # END OLD
     @contextmanager
     def running(self, pools: Sequence[Pool]) -> Iterator[Callable[[], None]]:
         """Say what a plan needs, or refuse one that a fixed cluster cannot hold.
