@@ -22,7 +22,10 @@ reader:
 min_confidence: 0.3
 min_unread_score: 0
 training:
+  flip: true
+  held_out: 0
   detector:
+    optimiser: adam
     epochs: 110
     batch: 32
     learning_rate: 1.0e-4

@@ -20,7 +20,7 @@ from tests.support.commands import assert_same, refusal
 from tests.support.in_process import ALONE, trained
 from tests.support.pictures import arch, sign, words
 
-SHORT = {"training": {"crop": 128, "student": {"batch": 2, "validations": 1}}}
+SHORT = {"training": {"crop": 128, "general_photos": 2, "student": {"batch": 2, "validations": 1}}}
 SMALL_INSTALL = """
 import runpy, sys
 sys.modules |= dict.fromkeys(["torch", "pyarrow", "onnx", "huggingface_hub", "ray", "fontTools"])

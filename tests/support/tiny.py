@@ -209,6 +209,7 @@ def tiny_config(folder, convnext, qwen):
         "precision": "float32",
         "training": {
             "views": 2,
+            "general_photos": 2,
             "held_out": 0.25,
             "precision": "float32",
             "detector": short,
