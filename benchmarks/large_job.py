@@ -5,7 +5,7 @@ reader. Each job reports the driver's CPU time and peak memory, and the differen
 sizes gives what a photo costs the driver. `--kills` ends the driver that often on the way.
 With `--empty 99` and a large `--batch-size`, two cores go as fast as a cluster would.
 
-usage: python benchmarks/large_job.py WORK_FOLDER PHOTOS [PHOTOS ...] [--files] [--kills N] [--empty N]
+usage: python benchmarks/large_job.py WORK_FOLDER PHOTOS... [--files] [--kills N] [--empty N]
 """
 
 import argparse
