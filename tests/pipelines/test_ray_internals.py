@@ -10,6 +10,7 @@ from ray.data._internal.cluster_autoscaler import (
     RateBasedClusterAutoscaler,
     create_cluster_autoscaler,
 )
+from ray.serve._private import replica
 
 from sightread.pipelines import ray_internals
 
@@ -44,7 +45,13 @@ def test_ray_data_asks_for_a_spare_node_through_the_function_that_is_replaced():
     assert spares()
 
 
+def test_serve_binds_a_replicas_port_through_the_function_that_is_replaced():
+    assert "add_port_to_grpc_server(" in inspect.getsource(replica)
+    assert callable(replica.add_port_to_grpc_server)
+
+
 def test_no_other_file_uses_a_private_module_of_ray():
     private = re.compile(r"\bray(\.\w+)*\._[a-z]")
     files = [file for name in ("pipelines", "actors") for file in (ROOT / name).glob("*.py")]
-    assert [file.name for file in files if private.search(file.read_text())] == ["ray_internals.py"]
+    found = [file.name for file in files if private.search(file.read_text())]
+    assert found == ["ray_internals.py", "replica_ports.py"]
