@@ -9,7 +9,7 @@ import ray
 from fastapi import FastAPI
 from ray import serve
 
-from sightread.actors.replica_ports import listen_on_node_address
+from sightread.actors.ray_internals import listen_on_node_address
 from sightread.config.schema import Config
 from sightread.service.access import configured_token
 from sightread.service.admission import Queue

@@ -5,7 +5,7 @@ from typing import Any
 
 from ray import serve
 
-from sightread.actors.replica_ports import listen_on_node_address
+from sightread.actors.ray_internals import listen_on_node_address
 from sightread.actors.threads import use_threads
 from sightread.config.schema import Config
 from sightread.service.workers import StageReply, StageRequest, StageWorker

@@ -11,8 +11,8 @@ from typing import Any
 
 import ray
 
+from sightread.actors.ray_internals import without_spare_nodes
 from sightread.errors import UsageError
-from sightread.pipelines.ray_internals import without_spare_nodes
 
 log = logging.getLogger(__name__)
 Node = Mapping[str, float]  # Ray's resources: CPU, GPU, memory and accelerator_type:NAME

@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 
 import ray
 
+from sightread.actors.ray_internals import bind_to_loopback, machine_memory
 from sightread.errors import SightreadError, UsageError, first_line
-from sightread.pipelines.ray_internals import bind_to_loopback, machine_memory
 
 OBJECT_STORE_SHARE = 0.1  # of the memory; Ray would take three times that, and the models need it
 

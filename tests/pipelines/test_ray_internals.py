@@ -12,7 +12,7 @@ from ray.data._internal.cluster_autoscaler import (
 )
 from ray.serve._private import replica
 
-from sightread.pipelines import ray_internals
+from sightread.actors import ray_internals
 
 ROOT = Path(__file__).parents[2]
 
@@ -54,4 +54,4 @@ def test_no_other_file_uses_a_private_module_of_ray():
     private = re.compile(r"\bray(\.\w+)*\._[a-z]")
     files = [file for name in ("pipelines", "actors") for file in (ROOT / name).glob("*.py")]
     found = [file.name for file in files if private.search(file.read_text())]
-    assert found == ["ray_internals.py", "replica_ports.py"]
+    assert found == ["ray_internals.py"]
