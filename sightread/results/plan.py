@@ -5,17 +5,19 @@ writes a part can only replace rows and never double them.
 """
 
 import re
-from typing import Literal
+from collections.abc import Callable
+from typing import Literal, TypeVar
 
 import pyarrow as pa
 from pyarrow import fs
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from sightread.errors import SightreadError
-from sightread.storage.files import Folder
+from sightread.storage.files import Folder, StoredFile
 from sightread.storage.retries import with_retries
 
 LEDGER, PROGRESS = "_shards.json", "_progress.json"
+Parsed = TypeVar("Parsed")
 PART = re.compile(r"part-\d{6,}\.parquet")
 
 
@@ -58,10 +60,24 @@ class Plan(BaseModel):
     traced: bool = False  # whether all parts do so by now
 
 
+def parsed(file: StoredFile, parse: Callable[[bytes], Parsed]) -> Parsed:
+    """Read a file that a running job may replace.
+
+    pyarrow asks a bucket for the size first, and so cuts off a file that grows just then.
+    """
+    content = file.read_bytes()
+    while True:
+        try:
+            return parse(content)
+        except ValueError:
+            if content == (content := file.read_bytes()):
+                raise
+
+
 def read_plan(folder: Folder) -> Plan:
     file = folder / LEDGER
     try:
-        return Plan.model_validate_json(file.read_bytes()) if file.exists() else Plan()
+        return parsed(file, Plan.model_validate_json) if file.exists() else Plan()
     except ValidationError as error:
         raise SightreadError(f"{folder.uri}/{LEDGER} is damaged. Restore it.") from error
 

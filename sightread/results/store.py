@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from sightread.errors import SightreadError, first_line
-from sightread.results.plan import LEDGER, PROGRESS, Plan, part_sizes, read_plan
+from sightread.results.plan import LEDGER, PROGRESS, Plan, parsed, part_sizes, read_plan
 from sightread.results.tables import conformed
 from sightread.storage.files import Folder
 from sightread.storage.manifests import MANIFEST
@@ -16,12 +16,18 @@ from sightread.storage.manifests import MANIFEST
 
 def read_part(folder: Folder, name: str, schema: pa.Schema | None = None) -> pa.Table:
     """All of a part or, given a `schema`, those columns in those types."""
-    content = (folder / name).read_bytes()
+
+    def parse(content: bytes) -> pa.Table:
+        try:
+            file = parquet.ParquetFile(pa.BufferReader(content))
+            table = file.read(schema and schema.names, use_threads=False)
+            return conformed(table, schema) if schema else table
+        except OSError as error:  # of the content, and not of the storage
+            raise pa.ArrowInvalid(str(error)) from error
+
     try:
-        file = parquet.ParquetFile(pa.BufferReader(content))
-        table = file.read(schema and schema.names, use_threads=False)
-        return conformed(table, schema) if schema else table
-    except (pa.ArrowException, OSError) as error:
+        return parsed(folder / name, parse)
+    except pa.ArrowException as error:
         raise damaged_part(folder, name, error) from error
 
 

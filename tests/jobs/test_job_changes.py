@@ -19,7 +19,7 @@ from sightread.jobs.tables import PhotoTable
 from sightread.results.reading import read_results, read_tables
 from sightread.results.store import shortfall
 from sightread.results.tables import SCHEMA
-from sightread.storage.files import Folder
+from sightread.storage.files import Folder, StoredFile
 from tests.support.archives import dot, table_file, tar_of
 from tests.support.commands import stored
 from tests.support.jobs import write
@@ -185,6 +185,21 @@ def test_only_a_jobs_own_parts_are_read_and_what_it_lacks_is_said(annotate, tree
     assert (len(list(read_results(annotate.out))), shortfall(out)) == (6, None)
     (annotate.out / "part-000001.parquet").unlink()
     assert shortfall(out) == "4 of 6 photos are done"
+
+
+def test_files_that_a_bucket_cut_off_as_the_job_replaced_them_are_read_again(
+    annotate, tree, monkeypatch
+):
+    annotate(tree)
+    really, seen = StoredFile.read_bytes, {str(annotate.out / "_sightread.json")}
+
+    def cut_off_once(file):
+        end = None if file.path in seen else -9
+        seen.add(file.path)
+        return really(file)[:end]
+
+    monkeypatch.setattr(StoredFile, "read_bytes", cut_off_once)
+    assert len(list(read_results(annotate.out))) == 6
 
 
 def test_a_part_that_pandas_saved_again_is_read_and_added_to(annotate, tree):

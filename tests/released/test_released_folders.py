@@ -83,7 +83,7 @@ def test_a_job_goes_on_with_a_moved_source_and_other_weights(old, smallest):
 
 
 def test_a_run_resumes_from_its_checkpoint_and_feature_store_to_the_same_loss(old):
-    config, out = load_config(old / "train.yaml"), old / "trained"
+    config, out = load_config(old / "train.yaml", {"training.loaders": 0}), old / "trained"
     plan = plan_training("detector", str(old / "store"), config, 4)
     assert manifests.check(Folder.at(out), "trained", plan.identity, is_default)
     status = trained("detector", old / "store", out, config, 4)
