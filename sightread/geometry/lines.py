@@ -74,16 +74,22 @@ def main_direction(runs: Points) -> Points:
     return forward / lengths(forward) if lengths(forward) else np.array([1.0, 0])
 
 
-def reading_order(ribbons: Sequence[Points]) -> list[list[int]]:
-    """Lines of indices, in the order of a page that is turned as most of the text is."""
+def runs_of_words(ribbons: Sequence[Points]) -> list[list[int]]:
+    """Indices of words that follow each other closely. Each cell of a table is its own run."""
     if not ribbons:
         return []
-    successors, lines = _successors(ribbons), []
+    successors, runs = _successors(ribbons), []
     for head in sorted(set(range(len(ribbons))) - set(successors.values())):
-        lines.append([head])
-        while lines[-1][-1] in successors:
-            lines[-1].append(successors[lines[-1][-1]])
+        runs.append([head])
+        while runs[-1][-1] in successors:
+            runs[-1].append(successors[runs[-1][-1]])
+    return runs
 
+
+def reading_order(ribbons: Sequence[Points]) -> list[list[int]]:
+    """Lines of indices, in the order of a page that is turned as most of the text is."""
+    if not (lines := runs_of_words(ribbons)):
+        return []
     spines = [np.concatenate([_spine(ribbons[word]) for word in line]) for line in lines]
     x, y = main_direction(np.array([spine[-1] - spine[0] for spine in spines]))
     placed = []

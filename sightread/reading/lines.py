@@ -12,7 +12,7 @@ import numpy as np
 import shapely
 
 from sightread.core.arrays import Array, Points
-from sightread.geometry.lines import reading_order
+from sightread.geometry.lines import runs_of_words
 from sightread.geometry.ribbons import edges, extent, half_turn, line_ribbon, pad
 from sightread.reading.base import Reader, Reading, Region
 
@@ -93,7 +93,7 @@ def _covered(shapes: Array, by: Array) -> tuple[Array, Array]:
 def _lines_of(regions: Mapping[int, Region]) -> Iterator[tuple[list[int], Region]]:
     """The indices in each line of one photo, and the line's strip."""
     indices = list(regions)
-    for line in reading_order([region.ribbon for region in regions.values()]):
+    for line in runs_of_words([region.ribbon for region in regions.values()]):
         members = [indices[at] for at in line]
         ribbon = line_ribbon([regions[at].ribbon for at in members])
         length, height = extent(ribbon)

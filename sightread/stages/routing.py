@@ -6,7 +6,7 @@ from itertools import groupby
 from statistics import mean
 
 from sightread.core.arrays import Pixels
-from sightread.geometry.lines import reading_order
+from sightread.geometry.lines import runs_of_words
 from sightread.geometry.ribbons import line_ribbon
 from sightread.reading.base import Reader, Region
 from sightread.stages.assembly import Word
@@ -22,7 +22,7 @@ def read_by_script(
         return None if word.reading.text else readers.get(word.detection.script or "")
 
     done, waiting = list[Word](), dict[Reader, list[list[Word]]]()
-    for line in reading_order([word.reading.polygon for word in words]):
+    for line in runs_of_words([word.reading.polygon for word in words]):
         for reader, neighbours in groupby((words[at] for at in line), reader_of):
             if reader:
                 waiting.setdefault(reader, []).append(list(neighbours))

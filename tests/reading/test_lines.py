@@ -68,6 +68,18 @@ def test_a_line_gives_its_words_however_the_detector_cut_it(text, found):
         assert (left, right) == pytest.approx((start, start + len(word.text)), abs=0.7)
 
 
+def test_a_tables_cells_are_read_apart():
+    photo = np.vstack([printed("Bolt     12     4.50")] * 3)
+    photo[photo[..., 0] == SPEC.encode(" ")[0]] = 0  # a wide gap shows no space
+    cells = [
+        Detection(box(LEFT + CELL * start, top, LEFT + CELL * end, top + 30), 0.9)
+        for top in (30, 120, 210)
+        for start, end in ((0, 4), (9, 11), (16, 20))
+    ]
+    read = ReadStage(CompactReader(colour_network, SPEC), load_config())
+    assert read([photo], [cells])[0].text.split() == ["Bolt", "12", "4.50"] * 3
+
+
 def test_without_the_pass_the_sign_is_lost():
     assert spot("Total -5.55", "xxxxx  xxxx", read_lines=False).text == "Total 5.55"
 
