@@ -130,7 +130,8 @@ def test_zero_3_matches_too_and_survives_a_killed_worker(cluster, detector, data
 
 def test_two_workers_train_the_compact_reader_as_one_does(cluster, dataset, tmp_path):
     config = tmp_path / "short.yaml"
-    config.write_text("training: {precision: float32, compact_reader: {batch: 5, validations: 1}}")
+    short = "compact_reader: {batch: 5, validations: 1}"
+    config.write_text(f"training: {{precision: float32, general_photos: 1, {short}}}")
     submit(cluster, *training("reader", dataset, tmp_path / "two", config, 3))
     assert losses(tmp_path / "two") == losses_of_one_worker(
         "reader", dataset, config, 3, tmp_path / "one"
