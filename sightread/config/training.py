@@ -59,6 +59,7 @@ class DetectorSchedule(MixedSchedule):
     reuse: int = Field(8, gt=0)  # views of each synthetic scene
     echoes: int = Field(0, ge=0)  # further uses of each batch, which cost no encoding
     replay: float = Field(0.5, ge=0, lt=1)  # the share of a fine-tuning batch that is general
+    blend: float = Field(0.6, gt=0, le=1)  # under replay, the share of the change that is kept
 
     @property
     def replayed(self) -> float:
@@ -72,6 +73,7 @@ class DetectorSchedule(MixedSchedule):
 
 class StudentSchedule(DetectorSchedule):
     optimiser: Literal["adamw", "adam", "muon"] = "muon"
+    blend: float = Field(1, gt=0, le=1)
     taught: float = Field(1, gt=0, le=1)  # the share of each batch that the teacher sees
     weights: str | None = "detector-student"  # to start from; null for an ImageNet backbone
     backbone: tuple[int, int, int] | None = None  # channels; null for those of the weights

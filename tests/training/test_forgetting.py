@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load
 
 from sightread.config.loading import load_config
 from sightread.training.plans import plan_training
@@ -31,6 +32,14 @@ def test_replay_pulls_a_network_back_to_where_it_started(name, dataset):
     assert pulls[0] == pytest.approx(0, abs=1e-4)
     assert pulls[1] > 0.01
     assert pulls[2] < -0.01
+
+
+def test_a_fine_tuned_detector_is_stored_between_its_start_and_its_end(dataset):
+    task = task_of("detector", dataset)
+    start = task.head.outlet[2].bias.detach().clone()
+    task.head.outlet[2].bias.data += 1
+    stored = load(task.export().files["detector.safetensors"])["outlet.2.bias"]
+    torch.testing.assert_close(stored.float(), start + 0.6, atol=0.01, rtol=0)
 
 
 def test_a_few_photos_leave_a_trained_threshold_alone(dataset):

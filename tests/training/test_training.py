@@ -62,7 +62,7 @@ def test_the_shipped_detector_is_fine_tuned_into_a_whole_movable_spotter(dataset
     )
     status = trained("detector", dataset, tmp_path / "out", config, steps=4)
     assert list(status.scores) == [0, 2, 4]
-    assert min(status.scores.values()) > 0.3  # so it started from the shipped weights
+    assert min(status.scores.values()) > 0.2  # so it started from the shipped weights
     assert min(status.general[0], status.general[status.best_step]) > 0.3
 
     log = EventAccumulator(str(tmp_path / "out/tensorboard")).Reload()

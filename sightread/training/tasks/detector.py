@@ -158,16 +158,28 @@ class DetectorTask(Task[View]):
             del self.echoed[next(iter(self.echoed))]
         return maps
 
+    def result(self) -> nn.Module:
+        """The network to score and store.
+
+        Under replay its weights lie between the starting and the trained ones (WiSE-FT).
+        """
+        if not self.earlier or self.schedule.blend == 1:
+            return self.head
+        blended = deepcopy(self.earlier)
+        for start, trained in zip(blended.parameters(), self.head.parameters(), strict=True):
+            start.lerp_(trained.detach(), self.schedule.blend)
+        return blended
+
     def _counts(self, view_at: Callable[[int], View], photos: int, least: Sequence[float]) -> Array:
         """Photos × thresholds × (matches, predictions, truths). The workers share the photos."""
         lenient, workers = self.spec.replace(min_score=min(least)), self.process_group
         counts = torch.zeros(photos, len(least), 3, dtype=torch.long)
-        self.head.eval()
+        head = self.result().eval()
         for photo in range(workers.rank, photos, workers.size):
             view = view_at(photo)
             rows, columns = view.targets.shape[1:]
             with torch.inference_mode():
-                kernels = probabilities(self.logits(self.maps([view])))[0]
+                kernels = probabilities(self.logits(self.maps([view]), head))[0]
             found = decode(kernels, lenient, (columns * OUTPUT_STRIDE, rows * OUTPUT_STRIDE))
             for row, threshold in enumerate(least):
                 kept = [Label(one.outline, "") for one in found if one.score >= threshold]
@@ -208,4 +220,4 @@ class DetectorTask(Task[View]):
             "detector.inlets": None,
             "detector.min_score": self.spec.min_score,
         }
-        return Export({DETECTOR_FILE: weights_file(self.head, self.spec)}, settings)
+        return Export({DETECTOR_FILE: weights_file(self.result(), self.spec)}, settings)

@@ -39,6 +39,6 @@ class InletsTask(DetectorTask):
         return head
 
     def export(self) -> Export:
-        inlets = weights_file(self.head, self.spec, [*self.new, WITNESS])
+        inlets = weights_file(self.result(), self.spec, [*self.new, WITNESS])
         settings = {"detector.inlets": INLETS_FILE, "detector.min_score": self.spec.min_score}
         return Export({INLETS_FILE: inlets}, settings)

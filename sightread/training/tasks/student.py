@@ -104,7 +104,7 @@ class StudentTask(DetectorTask):
         reader = self.config.reader
         views = [self.source[number] for number in range(CALIBRATION_VIEWS)]
         photos = [view.photo for view in views]
-        files = {STUDENT_FILE: student_file(folded(self.head), self.spec, photos)}
+        files = {STUDENT_FILE: student_file(folded(self.result()), self.spec, photos)}
         settings: dict[str, object] = {
             "detector": self.spec.model_dump(mode="json"),
             "detector.weights": STUDENT_FILE,
