@@ -1,7 +1,7 @@
 """Annotate many tiny photos, some of them empty files, and check that each is there once.
 
 The photos are the rows of one Parquet row group, or loose files. The spotter is `fast` without its
-reader. Each job reports the driver's CPU time and peak memory, and the difference between two
+reader, at one scale. Each job reports the driver's CPU time and peak memory, and the difference between two
 sizes gives what a photo costs the driver. `--kills` ends the driver that often on the way.
 With `--empty 99` and a large `--batch-size`, two cores go as fast as a cluster would.
 
@@ -23,7 +23,7 @@ import pyarrow as pa
 from PIL import Image
 from pyarrow import compute, parquet
 
-CHEAPEST = ("--config", "fast", "--set", "reader=null", "--set", "detector.max_zoom=1")
+CHEAPEST = ("--config", "fast", "--set", "reader=null", "--set", "detector.size=32")
 
 
 def write_source(folder: Path, count: int, empty: int, as_files: bool) -> Path:
