@@ -1,9 +1,9 @@
 """Annotate many tiny photos, some of them empty files, and check that each is there once.
 
 The photos are the rows of one Parquet row group, or loose files. The spotter is `fast` without its
-reader, at one scale. Each job reports the driver's CPU time and peak memory, and the difference between two
-sizes gives what a photo costs the driver. `--kills` ends the driver that often on the way.
-With `--empty 99` and a large `--batch-size`, two cores go as fast as a cluster would.
+reader, at one scale. Each job reports the driver's CPU time and peak memory, and the difference
+between two sizes gives what a photo costs the driver. `--kills` ends the driver that often on the
+way. With `--empty 99` and a large `--batch-size`, two cores go as fast as a cluster would.
 
 usage: python benchmarks/large_job.py WORK_FOLDER PHOTOS... [--files] [--kills N] [--empty N]
 """
@@ -11,7 +11,6 @@ usage: python benchmarks/large_job.py WORK_FOLDER PHOTOS... [--files] [--kills N
 import argparse
 import io
 import json
-import subprocess
 import sys
 import time
 from contextlib import suppress
@@ -48,7 +47,7 @@ def run(source: Path, out: Path, batch: int, kill_at: int | None = None) -> tupl
     """The driver's CPU seconds, and a line about the run."""
     command = [sys.executable, "-m", "sightread", "annotate", source, out, *CHEAPEST]
     began, peak, seconds = time.perf_counter(), 0, 0.0
-    driver = psutil.Popen([*command, "--batch-size", str(batch)], stderr=subprocess.DEVNULL)
+    driver = psutil.Popen([*command, "--batch-size", str(batch)])
     while driver.poll() is None:
         with suppress(psutil.Error):
             peak = max(peak, driver.memory_info().rss)

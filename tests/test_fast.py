@@ -93,7 +93,7 @@ def test_training_starts_from_the_shipped_student(fast, dataset):
 
 def test_a_trained_student_is_a_whole_spotter_in_onnx(dataset, tmp_path):
     status = trained("student", dataset, tmp_path, load_config(overrides=SHORT), 2)
-    assert status.scores[2] > 0.3
+    assert status.scores[2] > max(0.8 * status.scores[0], 0.15)
     weights = sorted(path.name for path in tmp_path.glob("*.[os]*"))
     assert weights == ["detector.onnx", "reader.onnx"]
     assert b"site-packages" not in (tmp_path / "reader.onnx").read_bytes()

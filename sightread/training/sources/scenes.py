@@ -22,6 +22,7 @@ from sightread.training.views import View, jittered, make_view, view_of
 # A scene or an echo comes back after so many steps, at the same place in the batch. So it meets
 # the same worker, and the same loading process if their number divides this.
 LAP = 16
+SYNTHETIC = "synthetic"  # the image name of a synthetic view
 Kept = TypeVar("Kept")
 
 
@@ -58,7 +59,7 @@ class SceneSource(Source[View]):
         lasting, rng = Rng(f"{self.seed}/scene/{slot}/{version}"), Rng(f"{self.seed}/{number}")
         if lasting.chance(schedule.synthetic_share):
             scene = self.scenes.get(slot, version, lambda: self.synthetic_scene(lasting))
-            return view_of(jittered(self.synthetic_crop(scene, rng), rng), "synthetic", number)
+            return view_of(jittered(self.synthetic_crop(scene, rng), rng), SYNTHETIC, number)
         if photo := from_others(self.data.others, schedule.synthetic_share, rng):
             return self._real(photo, number, rng)
         index, epoch = shuffled(self.seed, number, self.data.views.training_count)

@@ -27,13 +27,11 @@ from sightread.training.engines import DataParallel, Engine
 from sightread.training.losses import SCRIPT_WEIGHT, drift_loss, kernel_loss, script_loss
 from sightread.training.process_group import ProcessGroup
 from sightread.training.sources.base import TrainingData
-from sightread.training.sources.scenes import LAP, SceneSource
+from sightread.training.sources.scenes import LAP, SYNTHETIC, SceneSource
 from sightread.training.targets import kernel_depths, with_scripts
 from sightread.training.tasks.base import Export, Task
 from sightread.training.thresholds import MIN_SCORES, clearly_better, f_scores, harmless
 from sightread.training.views import LiveViews, View
-
-REPLAYED = "synthetic"  # the name that the source gives a synthetic view
 
 
 def head_of(spec: DetectorSettings) -> nn.Module:
@@ -130,8 +128,8 @@ class DetectorTask(Task[View]):
 
     def loss(self, samples: Sequence[View]) -> Tensor:
         """In replay, a synthetic view's target is what the starting weights make of it."""
-        own = [view for view in samples if not (self.earlier and view.image == REPLAYED)]
-        samples = own + [view for view in samples if self.earlier and view.image == REPLAYED]
+        own = [view for view in samples if not (self.earlier and view.image == SYNTHETIC)]
+        samples = own + [view for view in samples if self.earlier and view.image == SYNTHETIC]
         maps = self._echoed_maps(samples) if self.schedule.echoes else self.maps(samples)
         logits, count = self.logits(maps), len(own)
         loss = logits.new_zeros((), dtype=torch.float32)
