@@ -29,10 +29,8 @@ PYTEST := OMP_WAIT_POLICY=passive $(BIN)/python -m pytest --numprocesses 2 --dis
 test: models
 	$(PYTEST)
 
-# glibc would hand each feature map back to the kernel, and fault it in again for the next.
 quick: models
-	OMP_NUM_THREADS=1 MALLOC_MMAP_THRESHOLD_=268435456 MALLOC_TRIM_THRESHOLD_=1073741824 \
-		$(PYTEST) -m "not ray"
+	OMP_NUM_THREADS=1 $(PYTEST) -m "not ray"
 
 # The two small installs, in a folder of their own. `small-demo` needs no network.
 SMALL := .venv-small
