@@ -9,6 +9,7 @@ import shapely
 
 from sightread.core.arrays import Array
 from sightread.detection.postprocessing import Detection
+from sightread.geometry.polygons import valid_shapes
 from sightread.geometry.ribbons import extent
 
 # Heights of text, in pixels as the network saw it.
@@ -38,10 +39,6 @@ def _height(word: Detection) -> float:
     return min(extent(word.ribbon))
 
 
-def _shapes(words: Sequence[Detection]) -> Array:
-    return shapely.make_valid(np.array([shapely.Polygon(word.outline) for word in words], object))
-
-
 def is_clear(word: Detection, zoom: float) -> bool:
     return _height(word) * zoom >= CLEAR
 
@@ -53,10 +50,11 @@ def _merged(
 ) -> list[Detection]:
     if not (far and near):
         return [*far, *near]
-    shapes = _shapes(near)
+    shapes = valid_shapes(word.outline for word in near)
     tree, areas = shapely.STRtree(shapes), shapely.area(shapes)
     heights = np.array([_height(word) for word in near])
-    outlines, beaten, kept = _shapes(far), np.zeros(len(near), bool), np.zeros(len(far), bool)
+    outlines = valid_shapes(word.outline for word in far)
+    beaten, kept = np.zeros(len(near), bool), np.zeros(len(far), bool)
     before = -1
     while kept.sum() > before:  # no word may give way to rivals that another word then beats
         before = kept.sum()

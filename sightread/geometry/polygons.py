@@ -1,9 +1,16 @@
-"""Polygons as records hold them."""
+"""Polygons as records hold them, and as Shapely takes them."""
+
+from collections.abc import Iterable
 
 import numpy as np
 import shapely
 
-from sightread.core.arrays import Points
+from sightread.core.arrays import Array, Points
+
+
+def valid_shapes(outlines: Iterable[Points]) -> Array:
+    """Shapely's geometries, mended where an outline crosses itself."""
+    return shapely.make_valid(np.array([shapely.Polygon(one) for one in outlines], object))
 
 
 def from_corner(outline: Points, corner: Points) -> Points:

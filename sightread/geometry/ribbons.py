@@ -33,6 +33,12 @@ def extent(ribbon: Points) -> tuple[float, float]:
     return max(float(length), 1e-3), max(float(lengths(bottom - top).mean()), 1e-3)
 
 
+def chord(ribbon: Points) -> Points:
+    """The vector from the start of the top edge to its end: the direction of reading."""
+    top = edges(ribbon)[0]
+    return np.asarray(top[-1] - top[0])
+
+
 def half_turn(ribbon: Points) -> Points:
     """The same outline, read from the other end."""
     return np.roll(ribbon, len(ribbon) // 2, axis=0)

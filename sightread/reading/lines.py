@@ -13,7 +13,8 @@ import shapely
 
 from sightread.core.arrays import Array, Points
 from sightread.geometry.lines import runs_of_words
-from sightread.geometry.ribbons import edges, extent, half_turn, line_ribbon, pad
+from sightread.geometry.polygons import valid_shapes
+from sightread.geometry.ribbons import chord, edges, extent, half_turn, line_ribbon, pad
 from sightread.reading.base import Reader, Reading, Region
 
 # In text heights.
@@ -52,8 +53,7 @@ def _groups(words: Array, found: Array) -> Iterator[tuple[list[int], list[int]]]
 
 def _along(ribbon: Points, other: Points) -> Points:
     """The ribbon, or its half turn if that runs as the other does."""
-    first, second = (np.subtract(*edges(one)[0][[-1, 0]]) for one in (ribbon, other))
-    return ribbon if first @ second >= 0 else half_turn(ribbon)
+    return ribbon if chord(ribbon) @ chord(other) >= 0 else half_turn(ribbon)
 
 
 def _settled(
@@ -76,10 +76,6 @@ def _settled(
         elif least >= SURE:  # the detector's outline is the closer one
             outline = _along(ribbons[theirs[0]], readings[0].polygon)
             yield [replace(readings[0], polygon=outline)], theirs
-
-
-def _shapes(polygons: Iterable[Points]) -> Array:
-    return shapely.make_valid(np.array([shapely.Polygon(one) for one in polygons], object))
 
 
 def _covered(shapes: Array, by: Array) -> tuple[Array, Array]:
@@ -119,14 +115,14 @@ def _in_photo(
         return settled
 
     found = [word for words in settled.values() for word in words]
-    shapes = _shapes(word.polygon for word in (*found, *(word for _, word in missed)))
+    shapes = valid_shapes(word.polygon for word in (*found, *(word for _, word in missed)))
     own_index, other = _covered(shapes, shapes)
     again = set(own_index[other < own_index].tolist())
     for index, (anchor, word) in enumerate(missed, len(found)):
         if index not in again:
             settled[anchor].append(word)
     if left := [at for at in regions if at not in settled]:
-        taken, _ = _covered(_shapes(regions[at].ribbon for at in left), shapes)
+        taken, _ = _covered(valid_shapes(regions[at].ribbon for at in left), shapes)
         settled |= {left[at]: [] for at in taken.tolist()}
     return settled
 

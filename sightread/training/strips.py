@@ -13,6 +13,7 @@ from sightread.datasets.scenes import Label, Scene
 from sightread.geometry.fitting import as_ribbon
 from sightread.geometry.ribbons import (
     bounding_ribbon,
+    chord,
     edges,
     extent,
     from_edges,
@@ -165,8 +166,8 @@ def synthetic_words(materials: Materials, spec: ReaderSpec, rng: Rng) -> Iterato
 
 def _unstraightened(ribbon: Points, rng: Rng) -> Points:
     """A tilted rectangle around a word, as other tools crop, unless the text would be too small."""
-    top, (length, height) = edges(ribbon)[0], extent(ribbon)
-    forward = complex(*(top[-1] - top[0])) * np.exp(1j * rng.gauss(0, 0.35 * height / length))
+    length, height = extent(ribbon)
+    forward = complex(*chord(ribbon)) * np.exp(1j * rng.gauss(0, 0.35 * height / length))
     box = bounding_ribbon(ribbon, np.array([forward.real, forward.imag]))
     return box if extent(box)[1] < 2.2 * height else ribbon
 

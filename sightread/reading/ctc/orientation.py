@@ -11,7 +11,7 @@ from itertools import islice
 import numpy as np
 
 from sightread.core.arrays import Points
-from sightread.geometry.ribbons import edges, extent, half_turn, quarter_turn
+from sightread.geometry.ribbons import chord, extent, half_turn, quarter_turn
 from sightread.reading.base import Region
 from sightread.reading.ctc.hypotheses import Hypothesis
 
@@ -24,8 +24,7 @@ Decode = Callable[[Sequence[Region]], list[Hypothesis]]
 
 
 def _direction(ribbon: Points) -> complex:
-    top = edges(ribbon)[0]
-    run = complex(*(top[-1] - top[0]))
+    run = complex(*chord(ribbon))
     return run / max(abs(run), 1e-6)
 
 

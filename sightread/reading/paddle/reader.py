@@ -11,7 +11,14 @@ import yaml
 from sightread.core.arrays import Pixels, Points
 from sightread.errors import SightreadError, first_line
 from sightread.geometry.fitting import as_ribbon
-from sightread.geometry.ribbons import edges, extent, half_turn, pad, quarter_turn, straighten
+from sightread.geometry.ribbons import (
+    chord,
+    extent,
+    half_turn,
+    pad,
+    quarter_turn,
+    straighten,
+)
 from sightread.models.hub import PADDLE_FILES
 from sightread.models.onnx_network import OnnxNetwork
 from sightread.reading.base import Reader, Reading, Region
@@ -25,18 +32,13 @@ SURE = 0.9  # a line that is read this surely is tried in no other direction
 UNLIKELY_WAY = 0.5  # the odds of any direction but the first
 
 
-def _run(ribbon: Points) -> Points:
-    top = edges(ribbon)[0]
-    return np.asarray(top[-1] - top[0])
-
-
 def _directions(ribbon: Points) -> list[Points]:
     """Rightwards or downwards first. The models read vertical text as a line turned on its side."""
     ways, (length, height) = [ribbon, half_turn(ribbon)], extent(ribbon)
     if len(ribbon) == 4 and length < 1.5 * height:  # a character or two
         ways += [quarter_turn(ribbon, 1), quarter_turn(ribbon, -1)]
-        return [max(ways, key=lambda way: _run(way)[0] / np.hypot(*_run(way)))]
-    return sorted(ways, key=lambda way: -_run(way).sum())
+        return [max(ways, key=lambda way: chord(way)[0] / np.hypot(*chord(way)))]
+    return sorted(ways, key=lambda way: -chord(way).sum())
 
 
 class PaddleReader(Reader):
@@ -69,7 +71,7 @@ class PaddleReader(Reader):
         for way in others if best.confidence < SURE else ():
             other = self._read(region.photo, way)
             best = other if UNLIKELY_WAY * other.confidence > best.confidence else best
-        x, y = _run(best.polygon)
+        x, y = chord(best.polygon)
         if (
             y > abs(x)
             and len(best.polygon) == 4
